@@ -1,0 +1,1 @@
+executable('unwind_speed', 'programs/unwind_speed.c', dependencies: core)

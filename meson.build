@@ -1,0 +1,61 @@
+project(
+    'trueprof',
+    'c',
+    version: '0.1.0',
+    license: 'MIT',
+    meson_version: '>=1.0',
+    default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+    error('trueprof needs Linux on x86-64')
+endif
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+    '-D_GNU_SOURCE',
+    '-Wshadow',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wstrict-prototypes',
+    '-Wvla',
+    language: 'c',
+)
+includes = include_directories('src')
+
+# Where the preloaded libraries are installed, relative to the program, so a prefix can be moved.
+client_folder = '..' / 'lib' / 'trueprof'
+
+subdir('src')
+
+executable(
+    'trueprof',
+    cli_sources,
+    dependencies: core,
+    c_args: [
+        '-DTRUEPROF_VERSION="@0@"'.format(meson.project_version()),
+        '-DTRUEPROF_CLIENT_FOLDER="@0@"'.format(client_folder),
+    ],
+    install: true,
+)
+
+# These run inside other programs: libc alone, no sanitizer, and every symbol bound at load, so
+# that no hook ever enters the loader's resolver.
+foreach name, sources : client_libraries
+    shared_library(
+        name,
+        sources,
+        include_directories: includes,
+        gnu_symbol_visibility: 'hidden',
+        c_args: ['-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE'],
+        link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
+        override_options: ['b_sanitize=none', 'optimization=2'],
+        install: true,
+        install_dir: get_option('bindir') / client_folder,
+    )
+endforeach
+
+if get_option('tests')
+    subdir('tests')
+    subdir('bench')
+endif

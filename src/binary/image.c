@@ -1,0 +1,113 @@
+#include "binary/image.h"
+
+#include "base/memory.h"
+#include "binary/debug_file.h"
+#include "binary/debug_info.h"
+#include "binary/frame_index.h"
+
+struct image_parts {
+    bool sought_debug_file, sought_dwarf, read_symbols;
+    struct elf_file *debug_file;
+    struct elf_file *mini_debug_file;
+    struct debug_info debug_info;
+    struct symbol_table symbols;
+};
+
+struct image *image_create(const char *path, const char *build_id, struct elf_file *file)
+{
+    struct image *image = NEW(struct image);
+    image->path = memory_copy_string(path);
+    image->build_id = memory_copy_string(file ? file->build_id : build_id);
+    image->file = file;
+    image->parts = NEW(struct image_parts);
+    return image;
+}
+
+void image_destroy(struct image *image)
+{
+    if (!image)
+        return;
+    symbol_table_destroy(&image->parts->symbols);
+    debug_info_close(&image->parts->debug_info);
+    elf_file_destroy(image->parts->mini_debug_file);
+    elf_file_destroy(image->parts->debug_file);
+    elf_file_destroy(image->file);
+    free(image->parts);
+    free(image->problem);
+    free(image->build_id);
+    free(image->path);
+    free(image);
+}
+
+void image_note_problem(struct image *image, struct error *err)
+{
+    if (err && !image->problem)
+        image->problem = memory_copy_string(err->message);
+    error_destroy(err);
+}
+
+bool image_is_readable(struct image *image)
+{
+    if (!image->file || !elf_file_was_overwritten(image->file))
+        return image->file != NULL;
+    image_note_problem(image, error_create("%s was overwritten while in use", image->path));
+    return false;
+}
+
+// The file that holds the debug information, which may be the image's own; or null.
+static const struct elf_file *debug_file_of(struct image *image)
+{
+    struct image_parts *parts = image->parts;
+    if (!image->file || debug_info_is_in(image->file))
+        return image->file;
+    if (!parts->sought_debug_file) {
+        parts->sought_debug_file = true;
+        image_note_problem(image, debug_file_find(image->file, image->path, image->debug_folders,
+                                                  &parts->debug_file));
+    }
+    return parts->debug_file;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+    struct image_parts *parts = image->parts;
+    if (!parts->sought_dwarf) {
+        parts->sought_dwarf = true;
+        const struct elf_file *file = debug_file_of(image);
+        if (file && debug_info_is_in(file))
+            image_note_problem(image,
+                               debug_info_open(file, image->debug_folders, &parts->debug_info));
+    }
+    return parts->debug_info.dwarf;
+}
+
+const struct symbol_table *image_symbols(struct image *image)
+{
+    struct image_parts *parts = image->parts;
+    struct symbol_table *table = &parts->symbols;
+    if (parts->read_symbols || !image->file)
+        return table;
+    parts->read_symbols = true;
+
+    if (!symbol_table_add(table, image->file, SHT_SYMTAB)) {
+        const struct elf_file *debug_file = debug_file_of(image);
+        if (!debug_file || !symbol_table_add(table, debug_file, SHT_SYMTAB)) {
+            image_note_problem(image, debug_file_unpack_mini(image->file, &parts->mini_debug_file));
+            if (parts->mini_debug_file)
+                symbol_table_add(table, parts->mini_debug_file, SHT_SYMTAB);
+            symbol_table_add(table, image->file, SHT_DYNSYM);
+        }
+    }
+    symbol_table_finish(table, image->file);
+    return table;
+}
+
+bool image_function_range(struct image *image, uint64_t address, struct address_range *range)
+{
+    if (image->file && frame_index_find(image->file, address, &range->start, &range->end))
+        return true;
+    const struct symbol *symbol = symbol_table_find(image_symbols(image), address);
+    if (symbol)
+        *range = (struct address_range){symbol->start, symbol->end};
+    return symbol != NULL;
+}

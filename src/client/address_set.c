@@ -1,0 +1,114 @@
+#include "client/address_set.h"
+
+#include "client/system_x86_64.h"
+
+#define REASONS (ADDRESS_SAMPLED | ADDRESS_LINK_MAP)
+
+enum {
+    FIRST_CAPACITY = 512
+};
+
+uint8_t address_filter[1 << ADDRESS_FILTER_BITS];
+
+// The size lives with the slots, so that one store switches to a grown table.
+struct table {
+    size_t mask, count;
+    uint64_t slots[]; // an address with its reasons, or 0
+};
+
+static struct table *table;
+
+static size_t bytes_for(size_t capacity)
+{
+    return sizeof(struct table) + capacity * sizeof(uint64_t);
+}
+
+// Blocks within 256 bytes of each other share a cache line here too.
+static size_t home(const struct table *in, uint64_t address)
+{
+    return (hash_fold(address >> 8, HASH_GOLDEN) + (address >> 5 & 7)) & in->mask;
+}
+
+static uint64_t *probe(struct table *in, uint64_t address)
+{
+    size_t index = home(in, address);
+    while (in->slots[index] && (in->slots[index] & ~REASONS) != address)
+        index = (index + 1) & in->mask;
+    return &in->slots[index];
+}
+
+static void replace_table(struct table *replacement)
+{
+    struct table *old = table;
+    __atomic_store_n(&table, replacement, __ATOMIC_RELEASE);
+    if (old)
+        SYSTEM_CALL(SYS_munmap, old, bytes_for(old->mask + 1));
+}
+
+static NOINLINE bool grow(void)
+{
+    size_t capacity = table ? (table->mask + 1) * 2 : FIRST_CAPACITY;
+    struct table *grown = system_map(bytes_for(capacity), -1);
+    if (!grown)
+        return false;
+    SYSTEM_CALL(SYS_madvise, grown, bytes_for(capacity), MADV_HUGEPAGE);
+    grown->mask = capacity - 1;
+    grown->count = table ? table->count : 0;
+    for (size_t i = 0; table && i <= table->mask; i++)
+        if (table->slots[i])
+            *probe(grown, table->slots[i] & ~REASONS) = table->slots[i];
+    replace_table(grown);
+    return true;
+}
+
+static void count_in_filter(uintptr_t address, int change)
+{
+    uint8_t *counter = address_counter(address);
+    if (*counter != UINT8_MAX)
+        __atomic_store_n(counter, (uint8_t)(*counter + change), __ATOMIC_RELAXED);
+}
+
+bool address_set_add(uintptr_t address, uint64_t reason)
+{
+    if (UNLIKELY(!table || table->count * 2 > table->mask) && !grow())
+        return false;
+    uint64_t *slot = probe(table, address);
+    if (!*slot) {
+        table->count++;
+        count_in_filter(address, 1);
+    }
+    *slot |= address | reason;
+    return true;
+}
+
+uint64_t address_set_take(uintptr_t address)
+{
+    if (!table)
+        return 0;
+    uint64_t *slots = table->slots;
+    size_t mask = table->mask, hole = (size_t)(probe(table, address) - slots);
+    uint64_t reasons = slots[hole] & REASONS;
+    if (!reasons)
+        return 0;
+    for (size_t i = (hole + 1) & mask; slots[i]; i = (i + 1) & mask) {
+        if (((i - home(table, slots[i] & ~REASONS)) & mask) >= ((i - hole) & mask)) {
+            slots[hole] = slots[i];
+            hole = i;
+        }
+    }
+    slots[hole] = 0;
+    table->count--;
+    count_in_filter(address, -1);
+    return reasons;
+}
+
+void address_set_clear(void)
+{
+    // Counters are cleared through the table, so as not to copy the filter's untouched pages.
+    for (size_t i = 0; table && i <= table->mask; i++) {
+        uint8_t *counter = address_counter(table->slots[i] & ~REASONS);
+        if (table->slots[i] && *counter != UINT8_MAX)
+            *counter = 0;
+    }
+    replace_table(NULL);
+}

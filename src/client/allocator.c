@@ -1,0 +1,139 @@
+#include "client/allocator.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+
+#include "client/dynamic_symbols.h"
+#include "client/heap_events.h"
+#include "client/hooks.h"
+#include "client/loader_gate.h"
+#include "client/stack_bounds.h"
+
+// Only free can be reached before the start without passing through a slow path.
+static void free_before_start(void *block)
+{
+    if (block && allocator_start())
+        next_allocator.free(block);
+}
+
+struct allocator next_allocator = {.free = free_before_start};
+struct allocator libc_allocator;
+bool allocator_is_ready;
+
+static const struct link_map *next_object;
+static bool next_is_known;
+
+const struct link_map *allocator_object(void)
+{
+    return next_object;
+}
+
+bool allocator_is_known(void)
+{
+    return next_is_known;
+}
+
+static void *malloc_without_counting(size_t size)
+{
+    uint64_t countdown = sampler_suspend();
+    void *block = next_allocator.plain_malloc(size);
+    sampler_resume(countdown);
+    return block;
+}
+
+static void *find(const struct link_map *object, const char *name)
+{
+    if (!object)
+        return dlsym(RTLD_NEXT, name);
+    const ElfW(Sym) *symbol = dynamic_symbols_find(object, name);
+    return symbol ? (void *)(object->l_addr + symbol->st_value) : NULL;
+}
+
+// From one object, or with null from the first after ours that has each function.
+static void resolve(struct allocator *allocator, const struct link_map *object)
+{
+    allocator->malloc = allocator->plain_malloc = find(object, "malloc");
+    allocator->calloc = find(object, "calloc");
+    allocator->realloc = find(object, "realloc");
+    allocator->posix_memalign = find(object, "posix_memalign");
+    allocator->aligned_alloc = find(object, "aligned_alloc");
+    allocator->memalign = find(object, "memalign");
+    allocator->valloc = find(object, "valloc");
+    allocator->pvalloc = find(object, "pvalloc");
+    allocator->free = find(object, "free");
+}
+
+static const struct link_map *first_to_define(const char *name)
+{
+    const struct link_map *object = _r_debug.r_map;
+    while (object && !dynamic_symbols_find(object, name))
+        object = object->l_next;
+    return object;
+}
+
+static uint32_t find_malloc_in_front(void)
+{
+    const struct link_map *with_malloc = first_to_define("malloc");
+    const struct link_map *with_free = first_to_define("free");
+    if (with_malloc == _r_debug.r_map || with_free == _r_debug.r_map)
+        return RING_HELLO_OWN_MALLOC;
+    return with_malloc->l_ld == _DYNAMIC && with_free->l_ld == _DYNAMIC ? 0
+                                                                        : RING_HELLO_EARLIER_MALLOC;
+}
+
+static void identify_next(void)
+{
+    static const char *const marks[] = {"gnu_get_libc_version", "mallctl", "tc_malloc",
+                                        "mi_malloc"};
+    next_object = dynamic_symbols_owner("malloc", next_allocator.plain_malloc);
+    for (size_t i = 0; next_object && i < sizeof marks / sizeof *marks; i++)
+        next_is_known |= dynamic_symbols_find(next_object, marks[i]) != NULL;
+    if (!next_is_known)
+        next_allocator.malloc = malloc_without_counting;
+    // From another object than malloc, these would be handed blocks that are not theirs.
+    if (next_object) {
+        next_allocator.free_sized = find(next_object, "free_sized");
+        next_allocator.free_aligned_sized = find(next_object, "free_aligned_sized");
+    }
+}
+
+bool allocator_start(void)
+{
+    // There is one thread yet: creating another would have allocated.
+    static bool starting;
+    if (starting)
+        return allocator_is_ready;
+    starting = true;
+    int saved_errno = errno;
+
+    resolve(&next_allocator, NULL);
+    identify_next();
+    loader_gate_start();
+    stack_bounds_start();
+    hooks_cxx_resolve();
+    // A failed look-up leaves a message, which the program would take for its own.
+    while (dlerror())
+        ;
+
+    uint32_t flags = find_malloc_in_front();
+    const struct link_map *libc = first_to_define("gnu_get_libc_version");
+    if (!flags && libc) {
+        resolve(&libc_allocator, libc);
+        if (!hooks_redirect_libc(libc))
+            flags |= RING_HELLO_DEEPBIND_UNSEEN;
+    }
+    allocator_is_ready = true;
+    hooks_cxx_probe();
+    heap_events_start(flags);
+    sampler_reseed();
+    errno = saved_errno;
+    return true;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    allocator_ensure();
+    // Not in allocator_start, whose caller may be pthread_atfork itself.
+    pthread_atfork(heap_events_before_fork, NULL, heap_events_after_fork_in_child);
+}

@@ -1,0 +1,8 @@
+// Making a ring and handing it to the collector.
+#pragma once
+
+#include <stdint.h>
+
+// Returns the mapped ring, or null if there is none or no collector took it. It waits for no
+// reply and keeps no descriptor, so a program may close or reuse whichever it likes.
+void *connect_to_collector(uint32_t hello_flags, int owner_pid);

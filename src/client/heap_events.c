@@ -1,0 +1,255 @@
+#include "client/heap_events.h"
+
+#include "client/address_set.h"
+#include "client/channel.h"
+#include "client/objects.h"
+#include "client/stack_copy.h"
+
+#define THIS_FRAME ((uintptr_t)__builtin_frame_address(0))
+
+// Releases that could not take the lock, because they interrupted its holder or it is stuck.
+// Whoever locks next reports them before anything else, which keeps them in order.
+enum {
+    DEFERRED_SLOTS = 512
+};
+static _Atomic uint64_t deferred[DEFERRED_SLOTS];
+static _Atomic bool any_deferred;
+
+static void count_lost_free(void)
+{
+    if (client_channel->state == CHANNEL_OPEN)
+        client_channel->writer.header->lost_frees++;
+}
+
+static void defer_release(uint64_t key)
+{
+    for (size_t i = 0; i < DEFERRED_SLOTS; i++) {
+        uint64_t empty = 0;
+        if (!deferred[i] && atomic_compare_exchange_strong(&deferred[i], &empty, key)) {
+            any_deferred = true;
+            return;
+        }
+    }
+    count_lost_free();
+}
+
+// Frees `from` if `to` is 0. It never waits: the spill takes what the main lane cannot.
+static void write_release(uint64_t from, uint64_t to)
+{
+    struct ring_writer *writer = &client_channel->writer;
+    size_t size = to ? sizeof(struct ring_move) : sizeof(struct ring_free);
+    enum ring_lane_id lane = RING_MAIN;
+    struct ring_move *record = ring_reserve(writer, lane, size);
+    if (UNLIKELY(!record))
+        record = ring_reserve(writer, lane = RING_SPILL, size);
+    if (UNLIKELY(!record)) {
+        count_lost_free();
+        return;
+    }
+    record->from = from;
+    if (to)
+        record->to = to;
+    ring_commit(writer, lane, to ? RING_MOVE : RING_FREE, size);
+}
+
+// `key` is an address or a ticket. Returns whether the collector knew it.
+static bool release(uint64_t key, uint64_t to)
+{
+    uint64_t reasons = key & RING_IN_TRANSIT ? ADDRESS_SAMPLED : address_set_take(key);
+    if (UNLIKELY(reasons & ADDRESS_LINK_MAP))
+        objects_note_unload();
+    if (!(reasons & ADDRESS_SAMPLED) || client_channel->state != CHANNEL_OPEN)
+        return false;
+    write_release(key, to);
+    return true;
+}
+
+static NOINLINE void report_deferred(void)
+{
+    any_deferred = false;
+    for (size_t i = 0; i < DEFERRED_SLOTS; i++)
+        if (deferred[i])
+            release(atomic_exchange(&deferred[i], 0), 0);
+}
+
+static inline bool lock(void)
+{
+    if (!channel_lock())
+        return false;
+    if (UNLIKELY(atomic_load_explicit(&any_deferred, memory_order_relaxed)))
+        report_deferred();
+    return true;
+}
+
+static inline void leave(void)
+{
+    if (UNLIKELY(atomic_load_explicit(&any_deferred, memory_order_relaxed)) && lock())
+        channel_unlock();
+    channel_leave();
+}
+
+static void watch_link_map(const struct link_map *map)
+{
+    address_set_add((uintptr_t)map, ADDRESS_LINK_MAP);
+}
+
+// A forked child starts with nothing in use. Called with the lock held.
+static NOINLINE void connect_afresh(void)
+{
+    bool by_raw_clone = !client_channel->owner_pid;
+    if (by_raw_clone) {
+        objects_after_fork();
+        sampler_reseed();
+    }
+    bool changed = objects_changed();
+    address_set_clear();
+    // Without its link_maps in the set, an unload would go unnoticed.
+    for (const struct link_map *map = _r_debug.r_map; map && !changed; map = map->l_next)
+        watch_link_map(map);
+    if (changed)
+        objects_note_unload();
+    channel_connect();
+}
+
+// Returns with the lock held and room for `size` bytes, behind a current list of objects.
+static struct ring_allocation *lock_and_reserve(size_t size)
+{
+    struct channel *channel = client_channel;
+    for (bool refreshed = false; lock();) {
+        if (UNLIKELY(channel->state == CHANNEL_UNCONNECTED))
+            connect_afresh();
+        bool is_open = channel->state == CHANNEL_OPEN;
+        bool refresh = is_open && !refreshed && objects_changed();
+        void *record = is_open && !refresh && objects_send()
+                           ? ring_reserve(&channel->writer, RING_MAIN, size)
+                           : NULL;
+        if (LIKELY(record))
+            return record;
+        channel_unlock();
+        if (refresh) {
+            objects_refresh();
+            refreshed = true;
+        } else if (!is_open || !channel_wait_for_room()) {
+            break;
+        }
+    }
+    return NULL;
+}
+
+static bool write_allocation(uintptr_t address, uint64_t size, uint64_t replaces,
+                             const struct ring_saved_registers *registers)
+{
+    struct stack_plan plan;
+    stack_plan(registers->sp, &plan);
+    struct ring_allocation *record = lock_and_reserve(sizeof *record + plan.max_size);
+    if (!record)
+        return false;
+    struct ring_writer *writer = &client_channel->writer;
+    bool added = address_set_add(address, ADDRESS_SAMPLED);
+    if (added) {
+        atomic_store_explicit(&writer->header->sample_in_flight, 1, memory_order_relaxed);
+        atomic_signal_fence(memory_order_seq_cst);
+        record->address = address;
+        record->size = size;
+        record->replaces = replaces;
+        record->registers = *registers;
+        size_t stack_size = stack_copy(&plan, &record->stack);
+        ring_commit(writer, RING_MAIN, RING_ALLOCATION, sizeof *record + stack_size);
+        atomic_store_explicit(&writer->header->sample_in_flight, 0, memory_order_release);
+    }
+    channel_unlock();
+    return added;
+}
+
+void heap_events_allocated(const void *block, const struct sample *sample, uint64_t replaces)
+{
+    struct ring_saved_registers registers;
+    bool written = false;
+    if (channel_enter((uintptr_t)&registers)) {
+        system_capture_registers(&registers);
+        written = write_allocation((uintptr_t)block, sample->size, replaces, &registers);
+        leave();
+    }
+    if (LIKELY(written))
+        return;
+    channel_count_lost(sample->weight,
+                       sample->size ? (sample->weight + sample->size / 2) / sample->size : 1);
+    if (replaces)
+        heap_events_after_realloc(replaces, NULL);
+}
+
+// Reports that `key` is released or moves `to` a ticket or, back again, to an address.
+static bool report_release(uint64_t key, uint64_t to)
+{
+    if (!key || channel_is_closed())
+        return false;
+    bool known = false;
+    if (!channel_enter(THIS_FRAME)) {
+        defer_release(key);
+        return false;
+    }
+    if (lock()) {
+        known = release(key, to);
+        if (known && to && !(to & RING_IN_TRANSIT))
+            address_set_add(to, ADDRESS_SAMPLED);
+        channel_unlock();
+    } else {
+        defer_release(key);
+    }
+    leave();
+    return known;
+}
+
+void heap_events_freeing(const void *block)
+{
+    report_release((uintptr_t)block, 0);
+}
+
+uint64_t heap_events_before_realloc(const void *block)
+{
+    // No two calls in progress have the same frame.
+    uint64_t ticket = RING_IN_TRANSIT | THIS_FRAME;
+    return report_release((uintptr_t)block, ticket) ? ticket : 0;
+}
+
+void heap_events_after_realloc(uint64_t ticket, const void *kept)
+{
+    report_release(ticket, (uintptr_t)kept);
+}
+
+void heap_events_start(uint32_t hello_flags)
+{
+    if (!channel_start(hello_flags) || !channel_enter(THIS_FRAME))
+        return;
+    objects_start(watch_link_map);
+    objects_refresh();
+    channel_connect();
+    if (client_channel->state == CHANNEL_OPEN)
+        objects_send();
+    // The loader then releases its link_maps behind our back, and we could follow nothing.
+    if (hello_flags & (RING_HELLO_OWN_MALLOC | RING_HELLO_EARLIER_MALLOC))
+        client_channel = NULL;
+    channel_leave();
+}
+
+void heap_events_before_fork(void)
+{
+    if (channel_is_closed() || !channel_enter(THIS_FRAME))
+        return;
+    if (lock()) {
+        bool changed = objects_changed();
+        channel_unlock();
+        if (changed)
+            objects_refresh();
+    }
+    leave();
+}
+
+void heap_events_after_fork_in_child(void)
+{
+    if (!client_channel)
+        return;
+    client_channel->owner_pid = (int)SYSTEM_CALL(SYS_getpid);
+    objects_after_fork();
+    sampler_reseed();
+}

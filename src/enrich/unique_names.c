@@ -1,0 +1,97 @@
+#include "enrich/unique_names.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+enum distinction {
+    BY_FILE,
+    BY_MODULE,
+    BY_LINE,
+    BY_LINKAGE_NAME,
+    BY_PATH,
+    BY_BUILD,
+    BY_ORDINAL
+};
+
+struct candidate {
+    string_id name;
+    const struct named_function *named;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    return a->name != b->name ? COMPARE(a->name, b->name)
+                              : COMPARE(a->named->entry, b->named->entry);
+}
+
+static char *describe(const struct profile *profile, const struct named_function *named,
+                      enum distinction distinction, size_t ordinal)
+{
+    const struct function *function = &profile->functions.items[named->entry];
+    const char *file = profile_text(profile, function->file);
+    const char *place = path_base(*file ? file : named->module);
+    switch (distinction) {
+    case BY_FILE:
+        return string_format("%s", place);
+    case BY_MODULE:
+        return string_format("%s", path_base(named->module));
+    case BY_LINE:
+        return string_format("%s:%" PRId64, place, function->start_line);
+    case BY_LINKAGE_NAME:
+        return string_format("%s", profile_text(profile, function->system_name));
+    case BY_PATH:
+        return string_format("%s", *file ? file : named->module);
+    case BY_BUILD:
+        return string_format("%s %.8s", path_base(named->module), named->build_id);
+    default:
+        return string_format("%s #%zu", place, ordinal + 1);
+    }
+}
+
+static bool try_distinction(struct profile *profile, const struct candidate *group, size_t count,
+                            enum distinction distinction)
+{
+    AUTO(interner_destroy) struct interner descriptions = {0};
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *description = describe(profile, group[i].named, distinction, i);
+        if (!*description || interner_add_string(&descriptions, description) != i)
+            return false;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        AUTO_FREE char *name = string_format("%s [%s]", profile_text(profile, group[i].name),
+                                             (const char *)interner_get(&descriptions, i));
+        profile->functions.items[group[i].named->entry].name = profile_intern(profile, name);
+    }
+    return true;
+}
+
+void unique_names_apply(struct profile *profile, const struct named_functions *functions)
+{
+    VECTOR(struct candidate) candidates = {0};
+    VECTOR_EACH (named, &functions->list)
+        if (named->entry == named->declared)
+            VECTOR_PUSH(&candidates, {profile->functions.items[named->entry].name, named});
+    VECTOR_SORT(&candidates, compare_candidates);
+
+    for (size_t first = 0, end = 0; first < candidates.count; first = end) {
+        while (end < candidates.count && candidates.items[end].name == candidates.items[first].name)
+            end++;
+        enum distinction distinction = BY_FILE;
+        while (end - first > 1 &&
+               !try_distinction(profile, candidates.items + first, end - first, distinction))
+            distinction++;
+    }
+    VECTOR_FREE(&candidates);
+
+    VECTOR_EACH (named, &functions->list) {
+        struct function *function = &profile->functions.items[named->entry];
+        function->name = profile->functions.items[named->declared].name;
+        // pprof strips (...) and <...> from a name that equals its linkage name.
+        if (function->name == function->system_name &&
+            strpbrk(profile_text(profile, function->name), "(<"))
+            function->system_name = 0;
+    }
+}

@@ -1,0 +1,8 @@
+// What no real profile comes near. Input past one of these is refused before it is stored.
+#pragma once
+
+#include <stddef.h>
+
+#define LIMIT_INPUT_BYTES ((size_t)1 << 30) // as read, and again as inflated
+#define LIMIT_STACK_DEPTH ((size_t)1 << 20)
+#define LIMIT_SAMPLE_TYPES ((size_t)1 << 10)

@@ -1,0 +1,107 @@
+#include "profile/health.h"
+
+#include <inttypes.h>
+#include <stddef.h>
+
+#include "base/text.h"
+
+static const struct {
+    const char *key;
+    size_t offset;
+    bool always;
+} numbers[] = {
+#define DESCRIBE(key, always) {#key, offsetof(struct health, key), always},
+    {"pid", offsetof(struct health, pid), true}, HEALTH_NUMBERS(DESCRIBE)};
+
+static const struct {
+    const char *key;
+    size_t offset;
+} texts[] = {
+    {"process", offsetof(struct health, process)},
+    {"other_allocator", offsetof(struct health, other_allocator)},
+};
+
+static uint64_t *number_at(const struct health *health, size_t index)
+{
+    return (uint64_t *)((const char *)health + numbers[index].offset);
+}
+
+// Percent-encoded, so that a process's name cannot forge a key.
+static void append_text(struct buffer *out, const char *key, const char *text)
+{
+    buffer_printf(out, " %s=", key);
+    for (const unsigned char *next = (const unsigned char *)text; *next; next++)
+        if (*next <= ' ' || *next >= 0x7f || *next == '%' || *next == '=')
+            buffer_printf(out, "%%%02x", *next);
+        else
+            buffer_putc(out, (char)*next);
+}
+
+void health_add_to_profile(const struct health *health, struct profile *profile)
+{
+    AUTO(buffer_destroy) struct buffer line = {0};
+    buffer_printf(&line, HEALTH_PREFIX "pid=%" PRIu64, health->pid);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*((const char *)health + texts[i].offset))
+            append_text(&line, texts[i].key, (const char *)health + texts[i].offset);
+    for (size_t i = 1; i < COUNT_OF(numbers); i++)
+        if (numbers[i].always || *number_at(health, i))
+            buffer_printf(&line, " %s=%" PRIu64, numbers[i].key, *number_at(health, i));
+    profile_add_comment(profile, buffer_text(&line));
+}
+
+static void parse_text(const char *value, char *text)
+{
+    size_t size = 0;
+    for (; *value && *value != ' ' && size + 1 < HEALTH_TEXT_SIZE; value++) {
+        if (*value == '%' && strspn(value + 1, "0123456789abcdef") >= 2) {
+            text[size++] = (char)strtoul((char[]){value[1], value[2], 0}, NULL, 16);
+            value += 2;
+        } else {
+            text[size++] = *value;
+        }
+    }
+    text[size] = 0;
+}
+
+static const char *value_of(const char *field, const char *key)
+{
+    return text_starts_with(field, key) && field[strlen(key)] == '=' ? field + strlen(key) + 1
+                                                                     : NULL;
+}
+
+bool health_parse(const char *comment, struct health *health)
+{
+    if (!text_starts_with(comment, HEALTH_PREFIX))
+        return false;
+    *health = (struct health){0};
+    for (const char *blank = strchr(comment, ' '); blank; blank = strchr(blank + 1, ' ')) {
+        const char *value;
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            if ((value = value_of(blank + 1, numbers[i].key)))
+                *number_at(health, i) = strtoull(value, NULL, 10);
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            if ((value = value_of(blank + 1, texts[i].key)))
+                parse_text(value, (char *)health + texts[i].offset);
+    }
+    return true;
+}
+
+size_t health_sum(const struct profile *profile, struct health *sum)
+{
+    *sum = (struct health){0};
+    size_t count = 0;
+    VECTOR_EACH (comment, &profile->comments) {
+        struct health health;
+        if (!health_parse(profile_text(profile, *comment), &health))
+            continue;
+        count++;
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            *number_at(sum, i) += *number_at(&health, i);
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            if (!*((char *)sum + texts[i].offset))
+                memcpy((char *)sum + texts[i].offset, (char *)&health + texts[i].offset,
+                       HEALTH_TEXT_SIZE);
+    }
+    return count;
+}

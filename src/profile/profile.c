@@ -1,0 +1,138 @@
+#include "profile/profile.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = NEW(struct profile);
+    profile_intern(profile, "");
+    // So that an empty slice never means arithmetic on a null pointer.
+    VECTOR_RESERVE(&profile->stacks, 1);
+    VECTOR_RESERVE(&profile->values, 1);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    interner_destroy(&profile->strings);
+    VECTOR_FREE(&profile->sample_types);
+    VECTOR_FREE(&profile->samples);
+    VECTOR_FREE(&profile->values);
+    VECTOR_FREE(&profile->stacks);
+    VECTOR_FREE(&profile->labels);
+    VECTOR_FREE(&profile->locations);
+    VECTOR_FREE(&profile->lines);
+    VECTOR_FREE(&profile->functions);
+    VECTOR_FREE(&profile->mappings);
+    VECTOR_FREE(&profile->comments);
+    free(profile);
+}
+
+void profile_cleanup(struct profile **profile)
+{
+    profile_destroy(*profile);
+}
+
+int64_t value_from_double(double value)
+{
+    if (fabs(value) < 0x1p63)
+        return (int64_t)value;
+    if (isnan(value))
+        return 0;
+    return value < 0 ? INT64_MIN : INT64_MAX;
+}
+
+void profile_add_sample_type(struct profile *profile, const char *type, const char *unit)
+{
+    string_id type_id = profile_intern(profile, type);
+    VECTOR_PUSH(&profile->sample_types, {type_id, profile_intern(profile, unit)});
+}
+
+uint32_t profile_find_sample_type(const struct profile *profile, const char *type)
+{
+    string_id id = profile_find_string(profile, type);
+    for (uint32_t i = 0; i < profile->sample_types.count; i++)
+        if (profile->sample_types.items[i].type == id)
+            return i;
+    return PROFILE_NONE;
+}
+
+void profile_add_comment(struct profile *profile, const char *text)
+{
+    VECTOR_PUSH(&profile->comments, profile_intern(profile, text));
+}
+
+struct sample *profile_add_sample(struct profile *profile, size_t first_location)
+{
+    if (profile->stacks.count >= UINT32_MAX || profile->labels.count >= UINT32_MAX / 2)
+        memory_exhausted();
+    size_t type_count = profile->sample_types.count;
+    memset(VECTOR_EXTEND(&profile->values, type_count), 0, type_count * sizeof(int64_t));
+    struct sample *sample = VECTOR_EXTEND(&profile->samples, 1);
+    *sample = (struct sample){.first_location = (uint32_t)first_location,
+                              .depth = (uint32_t)(profile->stacks.count - first_location),
+                              .first_label = (uint32_t)profile->labels.count};
+    return sample;
+}
+
+void profile_add_label(struct profile *profile, struct label label)
+{
+    VECTOR_PUSH(&profile->labels, label);
+    profile->samples.items[profile->samples.count - 1].label_count++;
+}
+
+void profile_add_text_label(struct profile *profile, const char *key, const char *text)
+{
+    struct label label = {.key = profile_intern(profile, key)};
+    label.text = profile_intern(profile, text);
+    if (label.text)
+        profile_add_label(profile, label);
+}
+
+void profile_add_number_label(struct profile *profile, const char *key, int64_t number,
+                              const char *unit)
+{
+    struct label label = {.key = profile_intern(profile, key), .number = number};
+    label.unit = profile_intern(profile, unit);
+    profile_add_label(profile, label);
+}
+
+const struct label *profile_find_label(const struct profile *profile, const struct sample *sample,
+                                       string_id key)
+{
+    for (uint32_t i = 0; i < sample->label_count; i++)
+        if (profile_label_at(profile, sample, i)->key == key)
+            return profile_label_at(profile, sample, i);
+    return NULL;
+}
+
+uint32_t profile_add_named_location(struct profile *profile, const char *name, const char *file)
+{
+    struct function function = {.name = profile_intern(profile, name)};
+    function.file = profile_intern(profile, file);
+    uint32_t index = (uint32_t)VECTOR_PUSH(&profile->functions, function);
+    uint32_t line = (uint32_t)VECTOR_PUSH(&profile->lines, {.function = index});
+    return (uint32_t)VECTOR_PUSH(&profile->locations,
+                                 {.mapping = PROFILE_NONE, .first_line = line, .line_count = 1});
+}
+
+void profile_keep_samples(struct profile *profile,
+                          bool (*keep)(struct profile *profile, struct sample *sample,
+                                       void *context),
+                          void *context)
+{
+    size_t kept = 0, type_count = profile->sample_types.count;
+    VECTOR_EACH (sample, &profile->samples) {
+        if (!keep(profile, sample, context))
+            continue;
+        memmove(profile->values.items + kept * type_count, profile_values(profile, sample),
+                type_count * sizeof(int64_t));
+        profile->samples.items[kept++] = *sample;
+    }
+    profile->samples.count = kept;
+    profile->values.count = kept * type_count;
+}

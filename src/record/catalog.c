@@ -1,0 +1,119 @@
+#include "record/catalog.h"
+
+#include <inttypes.h>
+#include <sys/auxv.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+// The vDSO has no file, but every process of one ABI gets the same one as we did.
+static struct error *open_vdso(struct elf_file **file)
+{
+    const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return error_create("this process has no vDSO to read");
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    return elf_file_adopt("[vdso]", memcpy(memory_resize(NULL, size, 1), header, size), size, file);
+}
+
+static struct error *open_matching(const char *path, const struct code_range *range,
+                                   struct elf_file **file)
+{
+    TRY(elf_file_open(path, true, file));
+    if (*range->build_id ? text_equal(range->build_id, (*file)->build_id)
+                         : !range->inode || range->inode == (*file)->status.st_ino)
+        return NULL;
+    elf_file_destroy(*file);
+    *file = NULL;
+    return error_create("%s is no longer the file that was loaded, and was not used", range->path);
+}
+
+static struct error *open_file(pid_t pid, const struct code_range *range, struct elf_file **file)
+{
+    if (text_equal(range->path, "[vdso]"))
+        return open_vdso(file);
+    struct error *err = open_matching(range->path, range, file);
+    if (!err)
+        return NULL;
+
+    // Another mount namespace, or a file that has been deleted or replaced.
+    enum {
+        PAGE = 4096
+    };
+    char *detours[] = {
+        string_format("/proc/%d/root%s", pid, range->path),
+        string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, range->start / PAGE * PAGE,
+                      (range->end + PAGE - 1) / PAGE * PAGE),
+        *range->build_id || range->inode ? string_format("/proc/%d/exe", pid) : NULL,
+    };
+    for (size_t i = 0; i < COUNT_OF(detours); i++) {
+        if (!*file && detours[i])
+            error_destroy(open_matching(detours[i], range, file));
+        free(detours[i]);
+    }
+    if (!*file)
+        return err;
+    error_destroy(err);
+    return NULL;
+}
+
+// Without a build ID, a path may hold different files in the course of one recording.
+static char *key_of(const struct code_range *range)
+{
+    if (*range->build_id)
+        return string_format("%s", range->build_id);
+    struct stat status = {0};
+    stat(range->path, &status);
+    return string_format("%s %" PRIu64 " %ju %jd.%ld", range->path, range->inode,
+                         (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
+                         status.st_mtim.tv_nsec);
+}
+
+uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct code_range *range)
+{
+    AUTO_FREE char *key = key_of(range);
+    uint32_t id = interner_add_string(&catalog->module_keys, key);
+    if (id == catalog->modules.count) {
+        struct elf_file *file = NULL;
+        struct error *err = open_file(pid, range, &file);
+        struct module *module = NEW(struct module);
+        module->image = module->rules.image = image_create(range->path, range->build_id, file);
+        module->image->debug_folders = catalog->debug_folders;
+        image_note_problem(module->image, err);
+        module->first_bias = range->start - range->file_offset;
+        module->lowest_offset = range->file_offset;
+        VECTOR_PUSH(&catalog->modules, module);
+    }
+    struct module *module = catalog->modules.items[id];
+    module->is_client |= range->is_client;
+    module->lowest_offset = MIN(module->lowest_offset, range->file_offset);
+    module->highest_offset =
+        MAX(module->highest_offset, range->file_offset + range->end - range->start);
+    return id;
+}
+
+uint32_t catalog_place(struct catalog *catalog, uint32_t module, uint64_t offset)
+{
+    struct place place = {.module = module, .offset = offset};
+    return interner_add(&catalog->places, &place, sizeof place);
+}
+
+uint32_t catalog_named_place(struct catalog *catalog, const char *name)
+{
+    struct place place = {.module = CATALOG_NONE,
+                          .name = interner_add_string(&catalog->names, name)};
+    return interner_add(&catalog->places, &place, sizeof place);
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+    VECTOR_EACH (module, &catalog->modules) {
+        unwind_table_destroy(&(*module)->rules);
+        image_destroy((*module)->image);
+        free(*module);
+    }
+    VECTOR_FREE(&catalog->modules);
+    interner_destroy(&catalog->module_keys);
+    interner_destroy(&catalog->names);
+    interner_destroy(&catalog->places);
+}

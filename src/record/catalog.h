@@ -1,0 +1,56 @@
+// All the code that a recording has met, shared by its processes: each binary once, however
+// often and wherever it was loaded, and each place in one. All zero is an empty catalog.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/interner.h"
+#include "unwind/rules.h"
+
+#define CATALOG_NONE UINT32_MAX
+
+// Executable memory of one process, and what is known of the file behind it.
+struct code_range {
+    uint64_t start, end, file_offset;
+    const char *path;     // empty for anonymous memory, "[vdso]" for the vDSO
+    const char *build_id; // in hexadecimal; empty if unknown
+    uint64_t inode;       // checked in place of a build ID; 0 if unknown
+    bool is_client;
+};
+
+struct module {
+    struct image *image;
+    struct unwind_table rules;
+    bool is_client; // our own frames are left out of stacks
+    // Addresses in the profile are those of the first process that loaded it.
+    uint64_t first_bias, lowest_offset, highest_offset;
+};
+
+// A place in a module, or with no module a frame that only has a name, such as "[lost]".
+struct place {
+    uint32_t module;
+    uint32_t name; // in the catalog's names
+    uint64_t offset;
+};
+
+struct catalog {
+    struct interner module_keys;
+    VECTOR(struct module *) modules;
+    struct interner names;
+    struct interner places; // of struct place
+    const char *const *debug_folders;
+};
+
+// Opens the range's file now, while `pid` may still help to find it, unless it is known.
+// A file that is missing or of another build gives a module with no file, and a problem.
+uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct code_range *range);
+
+uint32_t catalog_place(struct catalog *catalog, uint32_t module, uint64_t offset);
+uint32_t catalog_named_place(struct catalog *catalog, const char *name);
+
+static inline const struct place *catalog_get_place(const struct catalog *catalog, uint32_t id)
+{
+    return interner_get(&catalog->places, id);
+}
+
+void catalog_destroy(struct catalog *catalog);

@@ -1,0 +1,68 @@
+#include "record/proc.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static bool read_entry(pid_t pid, const char *entry, struct buffer *text)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, entry);
+    return file_try_read(path, text);
+}
+
+// START-END PERMISSIONS OFFSET DEVICE INODE PATH
+static bool parse_mapping(char *line, struct code_range *range)
+{
+    char *next;
+    *range = (struct code_range){.start = strtoull(line, &next, 16), .build_id = ""};
+    if (*next != '-')
+        return false;
+    range->end = strtoull(next + 1, &next, 16);
+    if (strlen(next) < 6 || next[3] != 'x')
+        return false;
+    range->file_offset = strtoull(next + 6, &next, 16);
+    next += strspn(next, " ");
+    range->inode = strtoull(next + strcspn(next, " "), &next, 10);
+    next += strspn(next, " ");
+    if (text_ends_with(next, " (deleted)"))
+        next[strlen(next) - strlen(" (deleted)")] = 0;
+    range->path = next;
+    return !text_equal(next, "[vsyscall]");
+}
+
+bool proc_each_code_range(pid_t pid, void (*visit)(const struct code_range *range, void *context),
+                          void *context)
+{
+    AUTO(buffer_destroy) struct buffer maps = {0};
+    if (!read_entry(pid, "maps", &maps))
+        return false;
+    buffer_text(&maps);
+    bool any = false;
+    for (char *rest = maps.data; rest;) {
+        struct code_range range;
+        if (parse_mapping(strsep(&rest, "\n"), &range)) {
+            visit(&range, context);
+            any = true;
+        }
+    }
+    return any;
+}
+
+static uint64_t kilobytes_field(const char *status, const char *key)
+{
+    const char *field = strstr(status, key);
+    return field ? strtoull(field + strlen(key), NULL, 10) * 1024 : 0;
+}
+
+bool proc_resident_memory(pid_t pid, struct resident_memory *memory)
+{
+    AUTO(buffer_destroy) struct buffer status = {0};
+    if (!read_entry(pid, "status", &status))
+        return false;
+    memory->private_bytes = kilobytes_field(buffer_text(&status), "\nRssAnon:");
+    memory->total_bytes =
+        memory->private_bytes + kilobytes_field(buffer_text(&status), "\nRssFile:");
+    return true;
+}

@@ -1,0 +1,50 @@
+// What every kind of recording keeps: processes, the code that they ran, and their stacks.
+#pragma once
+
+#include "profile/health.h"
+#include "record/address_space.h"
+#include "record/call_tree.h"
+
+enum {
+    PROCESS_PATHS = 17
+};
+
+// One program in one process: an exec starts another.
+struct process {
+    pid_t pid;
+    struct health health;
+    bool is_fork;        // a copy of its parent
+    bool has_ended;      // nothing more will be recorded
+    bool exited_early;   // before the first process did
+    bool was_replaced;   // by an exec
+    uint32_t executable; // in the catalog, or CATALOG_NONE
+    struct address_space space;
+    struct call_path paths[PROCESS_PATHS];
+    void *tally; // belongs to the kind of recording
+};
+
+struct recording {
+    struct catalog catalog;
+    struct call_tree tree;
+    VECTOR(struct process *) processes; // in order of arrival
+    pid_t first_pid;
+    int64_t start_ns, start_monotonic_ns, duration_ns;
+    struct unwind_result *frames;
+};
+
+void recording_start(struct recording *recording);
+void recording_destroy(struct recording *recording);
+
+struct process *recording_add_process(struct recording *recording, pid_t pid, const char *name);
+// Releases what only a running process needs.
+void recording_end_process(struct process *process);
+
+// Unwinds into `recording->frames`, without our own frames and with a "[truncated]" frame if the
+// root was not reached, and counts the sample in the process's health.
+void recording_unwind(struct recording *recording, struct process *process,
+                      const struct machine_registers *registers, const struct machine_stack *stack);
+// Returns the node for `recording->frames`. Samples of one thread should share a `thread_hint`.
+uint32_t recording_intern_stack(struct recording *recording, struct process *process,
+                                uint32_t thread_hint);
+// The node of a stack whose only frame has this name.
+uint32_t recording_named_stack(struct recording *recording, const char *name);

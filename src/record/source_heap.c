@@ -1,0 +1,225 @@
+#include "record/source_heap.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "record/heap_tally.h"
+#include "record/hub.h"
+#include "record/preflight.h"
+
+enum column {
+    ALLOC_OBJECTS,
+    ALLOC_SPACE,
+    INUSE_OBJECTS,
+    INUSE_SPACE,
+    PEAK_OBJECTS,
+    PEAK_SPACE
+};
+
+struct heap_source {
+    struct source source;
+    struct hub hub;
+    uint64_t max_buckets;
+};
+
+struct process_heap {
+    struct heap_tally tally;
+    struct heap_estimate lost;
+    uint64_t peak_private_bytes;
+};
+
+static void start_client(void *context, struct client *client)
+{
+    const struct heap_source *self = context;
+    struct process_heap *heap = NEW(struct process_heap);
+    heap->tally.interval = self->hub.settings.interval;
+    heap->tally.max_buckets = self->max_buckets;
+    heap->tally.random = hash_pair(self->hub.settings.token, self->hub.recording->processes.count);
+    client->process->tally = heap;
+}
+
+static void take_allocation(struct heap_source *self, struct client *client,
+                            const struct ring_entry *entry, struct heap_tally *tally)
+{
+    struct ring_allocation record;
+    struct ring_stack_bytes bytes;
+    if (!ring_reader_copy(&client->ring, entry, &record, sizeof record) ||
+        !ring_reader_stack(&client->ring, entry, sizeof record, &record.stack, &bytes))
+        return;
+    const struct ring_saved_registers *saved = &record.registers;
+    struct machine_registers registers = {
+        .values = {[REGISTER_IP] = saved->ip,
+                   [REGISTER_SP] = saved->sp,
+                   [REGISTER_BP] = saved->bp,
+                   [REGISTER_BX] = saved->bx,
+                   [REGISTER_R12] = saved->r12,
+                   [REGISTER_R13] = saved->r13,
+                   [REGISTER_R14] = saved->r14,
+                   [REGISTER_R15] = saved->r15},
+        .known = REGISTERS_PRESERVED | 1 << REGISTER_IP | 1 << REGISTER_SP,
+    };
+    struct recording *recording = self->hub.recording;
+    uint32_t stack;
+    if (bytes.size) {
+        recording_unwind(recording, client->process, &registers,
+                         &(struct machine_stack){bytes.data, bytes.address, bytes.size});
+        stack = recording_intern_stack(recording, client->process, record.stack.mirror);
+    } else {
+        client->process->health.samples++;
+        stack = recording_named_stack(recording, "[invalid stack bounds]");
+    }
+    if (record.replaces)
+        heap_tally_free(tally, record.replaces);
+    heap_tally_allocate(tally, record.address, record.size, stack);
+}
+
+static void take_record(void *context, struct client *client, const struct ring_entry *entry)
+{
+    struct heap_tally *tally = &((struct process_heap *)client->process->tally)->tally;
+    struct ring_free release;
+    struct ring_move move;
+    if (entry->kind == RING_ALLOCATION)
+        take_allocation(context, client, entry, tally);
+    else if (entry->kind == RING_FREE &&
+             ring_reader_copy(&client->ring, entry, &release, sizeof release))
+        heap_tally_free(tally, release.address);
+    else if (entry->kind == RING_MOVE && ring_reader_copy(&client->ring, entry, &move, sizeof move))
+        heap_tally_move(tally, move.from, move.to);
+    else
+        client->ring.corrupted = true;
+}
+
+static void end_client(void *context, struct client *client)
+{
+    (void)context;
+    struct process_heap *heap = client->process->tally;
+    heap_tally_seal(&heap->tally);
+    heap->lost =
+        (struct heap_estimate){(int64_t)client->lost_objects, (int64_t)client->lost_weight};
+    heap->peak_private_bytes = client->peak_private_bytes;
+    client->process->health.folded_buckets = heap->tally.folded_buckets;
+}
+
+static const struct hub_handler handler = {start_client, take_record, end_client};
+
+// Memory that bypasses malloc shows only as a gap between the heap and what was resident.
+static void note_unseen_memory(const struct recording *recording, struct process *process,
+                               struct heap_estimate peak)
+{
+    enum {
+        BLOCK_OVERHEAD = 24,
+        NOISE_IN_INTERVALS = 8,
+        SMALLEST_GAP = 32 << 20
+    };
+    const struct process_heap *heap = process->tally;
+    uint64_t seen = (uint64_t)(peak.bytes + peak.objects * BLOCK_OVERHEAD + heap->lost.bytes);
+    // A forked child's resident memory is mostly its parent's.
+    if (process->is_fork || heap->peak_private_bytes <
+                                2 * seen + NOISE_IN_INTERVALS * heap->tally.interval + SMALLEST_GAP)
+        return;
+    process->health.unseen_bytes = heap->peak_private_bytes - (uint64_t)peak.bytes;
+    struct image *image = process->executable == CATALOG_NONE
+                              ? NULL
+                              : recording->catalog.modules.items[process->executable]->image;
+    const char *other =
+        image && image_is_readable(image) ? preflight_other_allocator(image->file) : NULL;
+    snprintf(process->health.other_allocator, HEALTH_TEXT_SIZE, "%s", other ? other : "");
+}
+
+static void export_row(struct exporter *exporter, const struct process *process,
+                       const struct heap_row *row)
+{
+    int64_t *values = exporter_add_sample(exporter, process, row->stack);
+    values[ALLOC_OBJECTS] = row->allocated.objects;
+    values[ALLOC_SPACE] = row->allocated.bytes;
+    // An exec released whatever the previous program held.
+    values[INUSE_OBJECTS] = process->was_replaced ? 0 : row->in_use.objects;
+    values[INUSE_SPACE] = process->was_replaced ? 0 : row->in_use.bytes;
+    values[PEAK_OBJECTS] = row->peak.objects;
+    values[PEAK_SPACE] = row->peak.bytes;
+    if (row->has_size)
+        profile_add_number_label(exporter->result->profile, "bytes", (int64_t)row->size, "bytes");
+    if (process->exited_early)
+        profile_add_text_label(exporter->result->profile, "exited", "true");
+}
+
+static void export_process(struct exporter *exporter, struct process *process)
+{
+    const struct process_heap *heap = process->tally;
+    struct heap_estimate peak = {0, 0};
+    struct heap_row row;
+    for (size_t cursor = 0;
+         heap_tally_next_row(&heap->tally, process->health.start_ns, &cursor, &row);) {
+        export_row(exporter, process, &row);
+        peak.objects += row.peak.objects;
+        peak.bytes += row.peak.bytes;
+    }
+    if (heap->lost.bytes || heap->lost.objects)
+        export_row(exporter, process,
+                   &(struct heap_row){.stack = recording_named_stack(exporter->recording, "[lost]"),
+                                      .allocated = heap->lost});
+    note_unseen_memory(exporter->recording, process, peak);
+}
+
+static void export(struct source *source, struct recorded_profile *result)
+{
+    static const char *const types[] = {"alloc_objects", "alloc_space",  "inuse_objects",
+                                        "inuse_space",   "peak_objects", "peak_space"};
+    struct heap_source *self = (struct heap_source *)source;
+    struct exporter exporter;
+    exporter_start(&exporter, self->hub.recording, result);
+    struct profile *profile = result->profile;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        profile_add_sample_type(profile, types[i], i % 2 ? "bytes" : "count");
+    profile->default_sample_type = profile_intern(profile, "inuse_space");
+    profile->period_type.type = profile_intern(profile, "space");
+    profile->period_type.unit = profile_intern(profile, "bytes");
+    profile->period = (int64_t)self->hub.settings.interval;
+    VECTOR_EACH (process, &self->hub.recording->processes)
+        export_process(&exporter, *process);
+    exporter_finish(&exporter);
+}
+
+static int64_t poll_rings(struct source *source)
+{
+    return hub_poll(&((struct heap_source *)source)->hub);
+}
+
+static void stop(struct source *source, const struct rusage *usage)
+{
+    hub_stop(&((struct heap_source *)source)->hub, usage);
+}
+
+static void destroy(struct source *source)
+{
+    struct heap_source *self = (struct heap_source *)source;
+    hub_close(&self->hub);
+    VECTOR_EACH (process, &self->hub.recording->processes) {
+        heap_tally_destroy(&((struct process_heap *)(*process)->tally)->tally);
+        free((*process)->tally);
+    }
+    environment_destroy(&source->environment);
+    free(self);
+}
+
+struct error *source_heap_create(struct recording *recording, const struct heap_options *options,
+                                 struct source **source)
+{
+    struct heap_source *self = NEW(struct heap_source);
+    self->source =
+        (struct source){.poll = poll_rings, .stop = stop, .export = export, .destroy = destroy};
+    self->max_buckets = options->max_buckets;
+    self->hub = (struct hub){
+        .recording = recording,
+        .settings = {.interval = options->interval_bytes,
+                     .capacity = options->ring_bytes,
+                     .block_timeout_us = options->block_timeout_us},
+        .handler = &handler,
+        .context = self,
+    };
+    struct error *err = hub_open(&self->hub, options->client_library, &self->source);
+    if (err)
+        destroy(&self->source);
+    *source = err ? NULL : &self->source;
+    return err;
+}

@@ -1,0 +1,134 @@
+#include "report/findings.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "profile/health.h"
+#include "profile/units.h"
+
+PRINTF_LIKE(4)
+static void add(struct findings *findings, bool is_loss, const char *remedy, const char *format,
+                ...)
+{
+    struct buffer what = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&what, format, arguments);
+    va_end(arguments);
+    VECTOR_PUSH(&findings->list, {buffer_release(&what), memory_copy_string(remedy), is_loss});
+}
+
+static void add_losses(struct findings *findings, const struct health *sum)
+{
+    if (sum->lost_samples)
+        add(findings, true,
+            "what they stood for is shown as [lost]; sample less often, or raise --buffer-size",
+            "%" PRIu64 " of %" PRIu64 " samples were lost", sum->lost_samples,
+            sum->lost_samples + sum->samples);
+    if (sum->lost_frees)
+        add(findings, true, "their blocks look in use; record again with a larger --interval",
+            "%" PRIu64 " frees were lost", sum->lost_frees);
+    if (sum->unfollowed_children)
+        add(findings, true,
+            "they could not reach the collector (no free descriptor, or another network "
+            "namespace); profile them directly",
+            "%" PRIu64 " child processes were not followed", sum->unfollowed_children);
+    if (sum->truncated_stacks)
+        add(findings, sum->truncated_stacks * 100 > sum->samples,
+            "they end in [truncated]: too deep to copy, or through code with no unwind "
+            "information; their callers' cum figures are low",
+            "%" PRIu64 " of %" PRIu64 " stacks did not reach their root", sum->truncated_stacks,
+            sum->samples);
+    if (sum->folded_buckets)
+        add(findings, false, "totals are whole; raise --max-buckets to keep every size",
+            "%" PRIu64 " (stack, size) pairs with nothing in use lost their bytes tag",
+            sum->folded_buckets);
+}
+
+static void add_unseen_memory(struct findings *findings, const struct health *health,
+                              const char *who)
+{
+    AUTO_FREE char *cause =
+        *health->other_allocator
+            ? string_format("the likely cause is a linked-in allocator (it defines %s); build it "
+                            "to use malloc",
+                            health->other_allocator)
+            : memory_copy_string("the likely cause is direct mmap, a runtime's own heap, a "
+                                 "linked-in allocator or large static data");
+    add(findings, true, cause,
+        "most memory of %s was not seen: %s more was resident than malloc accounts for", who,
+        unit_format((int64_t)health->unseen_bytes, "bytes", "auto").text);
+}
+
+static void add_blind_spots(struct findings *findings, const struct health *health)
+{
+    AUTO_FREE char *who = string_format("%s (pid %" PRIu64 ")", health->process, health->pid);
+    if (health->buffer_corrupted)
+        add(findings, true, "figures stop at that moment; look for a stray write in the program",
+            "%s overwrote the profiler's buffer", who);
+    if (health->not_recorded)
+        add(findings, true,
+            "its limit on descriptors, file size or address space left no room for a buffer; raise "
+            "it or lower --buffer-size",
+            "%s was not recorded", who);
+    if (health->own_malloc)
+        add(findings, true, "link its allocator as a shared library, or build without it",
+            "%s defines its own malloc, so its heap was not seen", who);
+    if (health->earlier_malloc)
+        add(findings, true,
+            "put that allocator in LD_PRELOAD before starting trueprof, or at the end of the list",
+            "%s preloads an allocator in front of the profiler, so its heap was not seen", who);
+    if (health->deepbind_unseen)
+        add(findings, false,
+            "if it opens a library with RTLD_DEEPBIND, that library's frees are missed and look "
+            "like leaks",
+            "libc's symbols could not be redirected in %s", who);
+    if (health->unseen_bytes && !health->own_malloc && !health->earlier_malloc)
+        add_unseen_memory(findings, health, who);
+}
+
+void findings_collect(struct findings *findings, const struct profile *profile)
+{
+    *findings = (struct findings){0};
+    struct health health;
+    health_sum(profile, &health);
+    add_losses(findings, &health);
+    VECTOR_EACH (comment, &profile->comments) {
+        const char *text = profile_text(profile, *comment);
+        if (health_parse(text, &health))
+            add_blind_spots(findings, &health);
+        else if (text_starts_with(text, HEALTH_NAMES_PREFIX))
+            add(findings, false, "its frames have fewer names than they could", "%s",
+                text + strlen(HEALTH_NAMES_PREFIX));
+    }
+}
+
+void findings_destroy(struct findings *findings)
+{
+    VECTOR_EACH (finding, &findings->list) {
+        free(finding->what);
+        free(finding->remedy);
+    }
+    VECTOR_FREE(&findings->list);
+}
+
+void findings_print_warning(const struct profile *profile, struct buffer *out)
+{
+    enum {
+        MOST_NAMED = 3
+    };
+    AUTO(findings_destroy) struct findings findings;
+    findings_collect(&findings, profile);
+    size_t losses = 0;
+    VECTOR_EACH (finding, &findings.list) {
+        if (!finding->is_loss || losses++ >= MOST_NAMED)
+            continue;
+        buffer_puts(out, losses == 1 ? "trueprof: warning: " : "; ");
+        text_append_printable(out, finding->what);
+    }
+    if (losses > MOST_NAMED)
+        buffer_printf(out, "; and %zu more", losses - MOST_NAMED);
+    if (losses)
+        buffer_putc(out, '\n');
+}

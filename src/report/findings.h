@@ -1,0 +1,21 @@
+// What a profile's health records mean, in words, each with its remedy.
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+struct finding {
+    char *what;
+    char *remedy;
+    bool is_loss; // figures are missing or wrong, and not merely coarser
+};
+
+struct findings {
+    VECTOR(struct finding) list;
+};
+
+void findings_collect(struct findings *findings, const struct profile *profile);
+void findings_destroy(struct findings *findings);
+
+// One line that names every loss, or nothing if there is none.
+void findings_print_warning(const struct profile *profile, struct buffer *out);

@@ -1,0 +1,10 @@
+// The reports. Each appends to `out`, and may narrow the view's options as it goes.
+#pragma once
+
+#include "report/view.h"
+
+// `argument` is the pattern of a report that takes one, and otherwise null.
+typedef struct error *report_function(struct view *view, const char *argument, struct buffer *out);
+
+report_function report_top;
+report_function report_tags;

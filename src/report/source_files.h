@@ -1,0 +1,9 @@
+// The source files that a profile names, as -source_path and -trim_path relocate them.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "report/options.h"
+
+// `path` as reports print it. The caller frees it.
+char *source_files_shown_path(const struct report_options *options, const char *path);

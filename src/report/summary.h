@@ -1,0 +1,8 @@
+// The few lines with which a recording ends.
+#pragma once
+
+#include "report/view.h"
+
+// Changes `profile`, so write it first. `path` is where it went.
+void summary_print_heap(struct profile *profile, const char *path, const struct terminal *terminal,
+                        struct buffer *out);

@@ -1,0 +1,131 @@
+// What a client and the collector say to each other. Both come from one build.
+#pragma once
+
+#include "ring/ring.h"
+
+// The collector puts its settings in this variable: the fields of `ring_settings`, in order,
+// in hexadecimal, each followed by a colon.
+#define RING_SETTINGS_VARIABLE "TRUEPROF_CLIENT"
+
+struct ring_settings {
+    uint64_t socket_id;        // names the collector's abstract socket, which anyone can list
+    uint64_t token;            // proves that a client was started by this collector
+    uint64_t interval;         // mean bytes, or nanoseconds of CPU, between samples
+    uint64_t capacity;         // of the main lane
+    uint64_t block_timeout_us; // how long to wait on a full ring; 0 drops at once
+};
+
+enum {
+    RING_SOCKET_NAME_SIZE = 26
+};
+
+static inline void ring_socket_name(uint64_t socket_id, char name[RING_SOCKET_NAME_SIZE])
+{
+    static const char prefix[] = "\0trueprof-";
+    size_t size = 0;
+    for (; size < sizeof prefix - 1; size++)
+        name[size] = prefix[size];
+    for (; size < RING_SOCKET_NAME_SIZE; size++, socket_id >>= 4)
+        name[size] = "0123456789abcdef"[socket_id & 15];
+}
+
+enum ring_hello_flag {
+    RING_HELLO_FORKED = 1 << 0,           // a copy of its parent, not a new program
+    RING_HELLO_OWN_MALLOC = 1 << 1,       // the executable defines malloc
+    RING_HELLO_EARLIER_MALLOC = 1 << 2,   // a library in front of the client does
+    RING_HELLO_DEEPBIND_UNSEEN = 1 << 3,  // libc's symbols could not be redirected
+    RING_HELLO_RING_UNAVAILABLE = 1 << 4, // no descriptor comes with this message
+};
+
+// The only message on the socket. The ring's descriptor travels with it.
+struct ring_hello {
+    uint64_t token;
+    uint32_t flags;
+    // The two differ when a vfork child happens to connect on its parent's behalf.
+    int32_t owner_pid, sender_pid;
+    char name[20];
+};
+
+enum ring_record_kind {
+    RING_OBJECTS = 1,
+    RING_ALLOCATION,
+    RING_FREE,
+    RING_MOVE,
+    RING_RESET_MIRRORS,
+};
+
+// Every object that is loaded now; it replaces the previous list. `ring_object`s follow.
+struct ring_objects {
+    struct ring_record record;
+    uint64_t count;
+};
+
+enum ring_object_role {
+    RING_OBJECT_LIBRARY,
+    RING_OBJECT_EXECUTABLE,
+    RING_OBJECT_CLIENT,
+    RING_OBJECT_VDSO,
+};
+
+enum {
+    RING_MAX_BUILD_ID_SIZE = 32
+};
+
+// One executable segment of an object.
+struct ring_object {
+    uint64_t start, end;
+    uint64_t file_offset; // of `start`
+    uint16_t size;        // with the path and padding to 8
+    uint8_t role;
+    uint8_t build_id_size;
+    uint8_t build_id[RING_MAX_BUILD_ID_SIZE];
+    // A relative path is sent behind the working directory, which may have changed since.
+    uint32_t folder_size;
+    char path[];
+};
+
+// Stacks travel as differences. Both sides keep the same few mirrors, zero at first, each the
+// last bytes sent through it, aligned at the stack's top. A record carries only the lines that
+// differ from its mirror. Any thread may use any mirror.
+enum {
+    RING_LINE_SIZE = 64,
+    RING_MIRRORS = 16,
+    RING_MIRROR_SIZE = 256 << 10,
+    RING_NO_MIRROR = RING_MIRRORS,
+};
+
+// The stack's bytes from `top - line_count * RING_LINE_SIZE` up to `top`.
+// With a mirror, a bitmap of 64-bit words follows, then the lines whose bits are set; both count
+// down from the top. With RING_NO_MIRROR, all the bytes follow, in address order.
+struct ring_stack {
+    uint64_t top;
+    uint32_t line_count;
+    uint32_t mirror;
+};
+
+// What a call preserves, which is all that unwinding from a call site needs.
+struct ring_saved_registers {
+    uint64_t ip, sp, bp, bx, r12, r13, r14, r15;
+};
+
+struct ring_allocation {
+    struct ring_record record;
+    uint64_t address, size;
+    uint64_t replaces; // a block that this one's realloc released, or 0
+    struct ring_saved_registers registers;
+    struct ring_stack stack;
+};
+
+struct ring_free {
+    struct ring_record record;
+    uint64_t address;
+};
+
+// realloc may release its block before it returns. So the block first moves to a key that no
+// address can equal, and from there it is freed, replaced, or after a failure moved back.
+struct ring_move {
+    struct ring_record record;
+    uint64_t from, to;
+};
+
+#define RING_IN_TRANSIT (UINT64_C(1) << 63)

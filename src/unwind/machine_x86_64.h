@@ -1,0 +1,58 @@
+// What the unwinder starts from: registers, and a copy of the stack.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+// In DWARF's numbering.
+enum machine_register {
+    REGISTER_AX,
+    REGISTER_DX,
+    REGISTER_CX,
+    REGISTER_BX,
+    REGISTER_SI,
+    REGISTER_DI,
+    REGISTER_BP,
+    REGISTER_SP,
+    REGISTER_R8,
+    REGISTER_R12 = 12,
+    REGISTER_R13,
+    REGISTER_R14,
+    REGISTER_R15,
+    REGISTER_IP, // also the column of the return address
+    REGISTER_COUNT,
+};
+
+enum {
+    REGISTERS_ALL = (1 << REGISTER_COUNT) - 1,
+    // A call preserves these six.
+    PRESERVED_COUNT = 6,
+    REGISTERS_PRESERVED = 1 << REGISTER_BX | 1 << REGISTER_BP | 15 << REGISTER_R12,
+};
+
+// Where a preserved register comes among the six.
+static inline unsigned machine_preserved_index(unsigned number)
+{
+    return (unsigned)__builtin_popcount(REGISTERS_PRESERVED & ((1U << number) - 1));
+}
+
+struct machine_registers {
+    uint64_t values[REGISTER_COUNT];
+    uint32_t known; // a bit for each
+};
+
+struct machine_stack {
+    const unsigned char *data;
+    uint64_t address, size;
+};
+
+static inline bool machine_stack_read(const struct machine_stack *stack, uint64_t address,
+                                      uint64_t *value)
+{
+    uint64_t offset = address - stack->address;
+    if (offset >= stack->size || stack->size - offset < sizeof *value)
+        return false;
+    memcpy(value, stack->data + offset, sizeof *value);
+    return true;
+}

@@ -1,0 +1,20 @@
+cmocka = dependency('cmocka')
+
+# The client's pure parts are tested outside it.
+client_parts = files('../src/client/address_set.c', '../src/client/threshold.c')
+
+unit_tests = [
+]
+
+foreach name : unit_tests
+    test(
+        name,
+        executable(
+            name.underscorify(),
+            'unit' / name + '_test.c',
+            name.startswith('client/') ? client_parts : [],
+            dependencies: [core, cmocka],
+        ),
+        env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
+    )
+endforeach
