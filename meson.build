@@ -47,7 +47,7 @@ foreach name, sources : client_libraries
         sources,
         include_directories: includes,
         gnu_symbol_visibility: 'hidden',
-        c_args: ['-fno-builtin', '-fno-plt', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE'],
+        c_args: ['-fno-builtin', '-fno-plt', '-mprfchw', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE'],
         link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
         override_options: ['b_sanitize=none', 'optimization=2'],
         install: true,

@@ -46,7 +46,6 @@ core_sources = files(
     'profile/profile.c',
     'profile/units.c',
     'record/address_space.c',
-    'record/call_tree.c',
     'record/catalog.c',
     'record/export.c',
     'record/heap_tally.c',
@@ -104,6 +103,7 @@ cli_sources = files(
 client_sources = files(
     'client/channel.c',
     'client/connect.c',
+    'client/lines_x86_64.c',
     'client/loader_gate.c',
     'client/objects.c',
     'client/settings.c',

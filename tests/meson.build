@@ -4,6 +4,17 @@ cmocka = dependency('cmocka')
 client_parts = files('../src/client/address_set.c', '../src/client/threshold.c')
 
 unit_tests = [
+    'base/map',
+    'base/text',
+    'base/wire',
+    'client/address_set',
+    'client/threshold',
+    'profile/health',
+    'profile/heap_scale',
+    'profile/own_code',
+    'record/heap_tally',
+    'ring/ring',
+    'unwind/unwind',
 ]
 
 foreach name : unit_tests
@@ -14,6 +25,7 @@ foreach name : unit_tests
             'unit' / name + '_test.c',
             name.startswith('client/') ? client_parts : [],
             dependencies: [core, cmocka],
+            include_directories: '.',
         ),
         env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'},
     )

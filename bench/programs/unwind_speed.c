@@ -23,19 +23,22 @@ __attribute__((noinline)) static int level_start(void)
                                           .known = 1 << REGISTER_IP | 1 << REGISTER_SP |
                                                    1 << REGISTER_BP};
     uint64_t sp = registers.values[REGISTER_SP];
-    struct machine_stack stack = {(const void *)sp, sp, (uint64_t)__libc_stack_end - sp};
+    struct machine_stack stack = {(const void *)sp, sp, (uint64_t)__libc_stack_end - sp, 0};
 
     static struct catalog catalog;
     static struct address_space space;
-    static struct unwind_result result;
+    static struct unwind_path path;
     address_space_start(&space, &catalog, getpid());
     address_space_read_proc(&space);
-    if (!unwind_stack(&space.cache, &registers, &stack, &result))
+    unwind_stack(&space.cache, &registers, &stack, &path);
+    if (!path.is_whole)
         return 1;
     int64_t start_ns = clock_now_ns();
-    for (int i = 0; i < ROUNDS; i++)
-        unwind_stack(&space.cache, &registers, &stack, &result);
-    printf("%f\n", (double)(clock_now_ns() - start_ns) / ROUNDS / (double)result.count);
+    for (int i = 0; i < ROUNDS; i++) {
+        path.is_whole = false; // so that every frame is walked
+        unwind_stack(&space.cache, &registers, &stack, &path);
+    }
+    printf("%f\n", (double)(clock_now_ns() - start_ns) / ROUNDS / (double)path.frames.count);
     return 0;
 }
 

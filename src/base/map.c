@@ -18,7 +18,11 @@ static void grow(struct map *map)
 
 uint32_t map_put(struct map *map, uint64_t key, uint32_t value)
 {
-    if (!map->slots || map->count * 8 >= map->mask * 5)
+    // Short runs are much faster, and in a small table they cost little.
+    enum {
+        SMALL = 1 << 15
+    };
+    if (!map->slots || map->count * 8 >= map->mask * (map->mask < SMALL ? 2 : 5))
         grow(map);
     struct map_slot *slot = map_probe(map, key);
     uint32_t previous = slot->value_plus_one - 1;

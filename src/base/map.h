@@ -39,6 +39,13 @@ static inline uint32_t map_get(const struct map *map, uint64_t key)
     return map->slots ? map_probe(map, key)->value_plus_one - 1 : MAP_NONE;
 }
 
+// Not left to the optimizer: gcc deletes calls to a function that does nothing but prefetch.
+__attribute__((always_inline)) static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[map_home(map, key)], 1);
+}
+
 // Both return the value that `key` had before, or MAP_NONE.
 uint32_t map_put(struct map *map, uint64_t key, uint32_t value);
 uint32_t map_remove(struct map *map, uint64_t key);

@@ -4,8 +4,10 @@
 
 #define REASONS (ADDRESS_SAMPLED | ADDRESS_LINK_MAP)
 
+// A small table is kept sparse: short runs are much faster, and cost it little.
 enum {
-    FIRST_CAPACITY = 512
+    FIRST_CAPACITY = 512,
+    SMALL_CAPACITY = 1 << 15
 };
 
 uint8_t address_filter[1 << ADDRESS_FILTER_BITS];
@@ -68,9 +70,17 @@ static void count_in_filter(uintptr_t address, int change)
         __atomic_store_n(counter, (uint8_t)(*counter + change), __ATOMIC_RELAXED);
 }
 
+void address_set_prefetch(uintptr_t address)
+{
+    if (table)
+        __builtin_prefetch(&table->slots[home(table, address)], 1);
+    __builtin_prefetch(address_counter(address), 1);
+}
+
 bool address_set_add(uintptr_t address, uint64_t reason)
 {
-    if (UNLIKELY(!table || table->count * 2 > table->mask) && !grow())
+    if (UNLIKELY(!table || table->count * (table->mask < SMALL_CAPACITY ? 8 : 2) > table->mask) &&
+        !grow())
         return false;
     uint64_t *slot = probe(table, address);
     if (!*slot) {

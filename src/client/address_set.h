@@ -35,6 +35,7 @@ static inline void address_set_pin(const void *block)
     __atomic_store_n(address_counter((uintptr_t)block), UINT8_MAX, __ATOMIC_RELAXED);
 }
 
+void address_set_prefetch(uintptr_t address);
 // False if there is no memory for it.
 bool address_set_add(uintptr_t address, uint64_t reason);
 // Removes an address, and returns the reasons for which it was there: 0 if it was not.

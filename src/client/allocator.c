@@ -21,23 +21,19 @@ struct allocator next_allocator = {.free = free_before_start};
 struct allocator libc_allocator;
 bool allocator_is_ready;
 
+static void *(*next_malloc)(size_t size);
 static const struct link_map *next_object;
-static bool next_is_known;
+static bool next_is_known; // never to call back from malloc, and to be callable at any time
 
 const struct link_map *allocator_object(void)
 {
     return next_object;
 }
 
-bool allocator_is_known(void)
-{
-    return next_is_known;
-}
-
 static void *malloc_without_counting(size_t size)
 {
     uint64_t countdown = sampler_suspend();
-    void *block = next_allocator.plain_malloc(size);
+    void *block = next_malloc(size);
     sampler_resume(countdown);
     return block;
 }
@@ -53,7 +49,7 @@ static void *find(const struct link_map *object, const char *name)
 // From one object, or with null from the first after ours that has each function.
 static void resolve(struct allocator *allocator, const struct link_map *object)
 {
-    allocator->malloc = allocator->plain_malloc = find(object, "malloc");
+    allocator->malloc = find(object, "malloc");
     allocator->calloc = find(object, "calloc");
     allocator->realloc = find(object, "realloc");
     allocator->posix_memalign = find(object, "posix_memalign");
@@ -86,7 +82,8 @@ static void identify_next(void)
 {
     static const char *const marks[] = {"gnu_get_libc_version", "mallctl", "tc_malloc",
                                         "mi_malloc"};
-    next_object = dynamic_symbols_owner("malloc", next_allocator.plain_malloc);
+    next_malloc = next_allocator.malloc;
+    next_object = dynamic_symbols_owner("malloc", next_malloc);
     for (size_t i = 0; next_object && i < sizeof marks / sizeof *marks; i++)
         next_is_known |= dynamic_symbols_find(next_object, marks[i]) != NULL;
     if (!next_is_known)
@@ -124,7 +121,8 @@ bool allocator_start(void)
             flags |= RING_HELLO_DEEPBIND_UNSEEN;
     }
     allocator_is_ready = true;
-    hooks_cxx_probe();
+    if (next_is_known)
+        hooks_cxx_probe();
     heap_events_start(flags);
     sampler_reseed();
     errno = saved_errno;
@@ -134,6 +132,9 @@ bool allocator_start(void)
 __attribute__((constructor)) static void on_load(void)
 {
     allocator_ensure();
+    // Not sooner: a sanitizer's first malloc comes from the middle of its own start.
+    if (!next_is_known)
+        hooks_cxx_probe();
     // Not in allocator_start, whose caller may be pthread_atfork itself.
     pthread_atfork(heap_events_before_fork, NULL, heap_events_after_fork_in_child);
 }

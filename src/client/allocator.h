@@ -9,7 +9,6 @@ struct allocator {
     void *(*malloc)(size_t size); // may be tail-called: it never counts a block again
     void (*free)(void *block);
     // These may call back, so sampling is suspended around them.
-    void *(*plain_malloc)(size_t size);
     void *(*calloc)(size_t count, size_t size);
     void *(*realloc)(void *block, size_t size);
     int (*posix_memalign)(void **block, size_t alignment, size_t size);
@@ -42,5 +41,3 @@ static inline bool allocator_ensure(void)
 
 // The object that defines the next malloc, or null.
 const struct link_map *allocator_object(void);
-// Whether that is an allocator which is known never to call its own entry points.
-bool allocator_is_known(void);

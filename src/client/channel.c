@@ -57,7 +57,11 @@ void channel_connect(void)
 static void repair_abandoned_write(void)
 {
     struct channel *channel = client_channel;
-    if (channel->state != CHANNEL_OPEN || !channel->writer.header->sample_in_flight)
+    if (channel->state != CHANNEL_OPEN)
+        return;
+    for (int id = 0; id < RING_LANES; id++)
+        channel->writer.header->write_position[id] = channel->writer.lanes[id].position;
+    if (!channel->writer.header->sample_in_flight)
         return;
     channel->writer.header->sample_in_flight = 0;
     channel_count_lost(0, 0);
@@ -70,14 +74,19 @@ static void repair_abandoned_write(void)
         channel->state = CHANNEL_CLOSED;
 }
 
-bool channel_enter_again(uintptr_t frame)
+bool channel_recover(uintptr_t mark)
 {
-    // A handler runs below the frame that it interrupted. Being level with it or above means
-    // that a handler left by siglongjmp, and that frame will never finish.
+    // A handler runs a signal frame below the code that it interrupted, whose mark stays intact.
+    // Otherwise a handler has left by siglongjmp, and the earlier call will never finish.
+    enum {
+        SMALLEST_SIGNAL_FRAME = 900
+    };
     uintptr_t earlier = client_thread.busy_at;
-    if (frame < earlier || !stack_is_own(frame) || !stack_is_own(earlier) || stack_is_alternate())
+    if (!stack_is_own(mark) || !stack_is_own(earlier) || stack_is_alternate() ||
+        (mark < earlier - SMALLEST_SIGNAL_FRAME && *(const uintptr_t *)earlier == ~earlier))
         return false;
-    client_thread.busy_at = frame;
+    *(uintptr_t *)mark = ~mark;
+    client_thread.busy_at = mark;
     if (client_channel->lock_holder == &client_thread) {
         repair_abandoned_write();
         channel_unlock();

@@ -50,13 +50,14 @@ static inline bool channel_is_closed(void)
 }
 
 // Marks the thread as inside the client. False if it already is: the caller is then a signal
-// handler, and must neither lock nor call channel_leave. `frame` is the caller's frame address.
-bool channel_enter_again(uintptr_t frame);
-static inline bool channel_enter(uintptr_t frame)
+// handler, and must neither lock nor call channel_leave. `mark` is a local of the caller's.
+bool channel_recover(uintptr_t mark);
+static inline bool channel_enter(volatile uintptr_t *mark)
 {
-    if (UNLIKELY(client_thread.busy_at))
-        return channel_enter_again(frame);
-    client_thread.busy_at = frame;
+    if (UNLIKELY(client_thread.busy_at) && !channel_recover((uintptr_t)mark))
+        return false;
+    *mark = ~(uintptr_t)mark;
+    client_thread.busy_at = (uintptr_t)mark;
     atomic_signal_fence(memory_order_seq_cst);
     return true;
 }
@@ -84,6 +85,21 @@ static inline bool channel_lock(void)
 static inline void channel_unlock(void)
 {
     atomic_store_explicit(&client_channel->lock_holder, NULL, memory_order_release);
+}
+
+// Between these two, a death or a siglongjmp is counted as the loss of one sample.
+static inline void channel_begin_sample(void)
+{
+    atomic_store_explicit(&client_channel->writer.header->sample_in_flight, 1,
+                          memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void channel_commit_sample(enum ring_record_kind kind, size_t size)
+{
+    ring_commit(&client_channel->writer, RING_MAIN, kind, size);
+    atomic_store_explicit(&client_channel->writer.header->sample_in_flight, 0,
+                          memory_order_release);
 }
 
 // Waits, without the lock, for the collector to make room. False if it is not worth retrying.

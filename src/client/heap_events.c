@@ -5,8 +5,6 @@
 #include "client/objects.h"
 #include "client/stack_copy.h"
 
-#define THIS_FRAME ((uintptr_t)__builtin_frame_address(0))
-
 // Releases that could not take the lock, because they interrupted its holder or it is stuck.
 // Whoever locks next reports them before anything else, which keeps them in order.
 enum {
@@ -144,28 +142,27 @@ static bool write_allocation(uintptr_t address, uint64_t size, uint64_t replaces
     struct ring_allocation *record = lock_and_reserve(sizeof *record + plan.max_size);
     if (!record)
         return false;
-    struct ring_writer *writer = &client_channel->writer;
-    bool added = address_set_add(address, ADDRESS_SAMPLED);
-    if (added) {
-        atomic_store_explicit(&writer->header->sample_in_flight, 1, memory_order_relaxed);
-        atomic_signal_fence(memory_order_seq_cst);
-        record->address = address;
-        record->size = size;
-        record->replaces = replaces;
-        record->registers = *registers;
-        size_t stack_size = stack_copy(&plan, &record->stack);
-        ring_commit(writer, RING_MAIN, RING_ALLOCATION, sizeof *record + stack_size);
-        atomic_store_explicit(&writer->header->sample_in_flight, 0, memory_order_release);
-    }
+    address_set_prefetch(address);
+    channel_begin_sample();
+    record->address = address;
+    record->size = size;
+    record->replaces = replaces;
+    record->registers = *registers;
+    size_t stack_size = stack_copy(&plan, &record->stack);
+    // With no memory to remember it by, the block's free will be missed.
+    if (UNLIKELY(!address_set_add(address, ADDRESS_SAMPLED)))
+        count_lost_free();
+    channel_commit_sample(RING_ALLOCATION, sizeof *record + stack_size);
     channel_unlock();
-    return added;
+    return true;
 }
 
 void heap_events_allocated(const void *block, const struct sample *sample, uint64_t replaces)
 {
     struct ring_saved_registers registers;
     bool written = false;
-    if (channel_enter((uintptr_t)&registers)) {
+    uintptr_t mark;
+    if (channel_enter(&mark)) {
         system_capture_registers(&registers);
         written = write_allocation((uintptr_t)block, sample->size, replaces, &registers);
         leave();
@@ -184,7 +181,8 @@ static bool report_release(uint64_t key, uint64_t to)
     if (!key || channel_is_closed())
         return false;
     bool known = false;
-    if (!channel_enter(THIS_FRAME)) {
+    uintptr_t mark;
+    if (!channel_enter(&mark)) {
         defer_release(key);
         return false;
     }
@@ -208,7 +206,7 @@ void heap_events_freeing(const void *block)
 uint64_t heap_events_before_realloc(const void *block)
 {
     // No two calls in progress have the same frame.
-    uint64_t ticket = RING_IN_TRANSIT | THIS_FRAME;
+    uint64_t ticket = RING_IN_TRANSIT | (uintptr_t)__builtin_frame_address(0);
     return report_release((uintptr_t)block, ticket) ? ticket : 0;
 }
 
@@ -219,7 +217,8 @@ void heap_events_after_realloc(uint64_t ticket, const void *kept)
 
 void heap_events_start(uint32_t hello_flags)
 {
-    if (!channel_start(hello_flags) || !channel_enter(THIS_FRAME))
+    uintptr_t mark;
+    if (!channel_start(hello_flags) || !channel_enter(&mark))
         return;
     objects_start(watch_link_map);
     objects_refresh();
@@ -234,7 +233,8 @@ void heap_events_start(uint32_t hello_flags)
 
 void heap_events_before_fork(void)
 {
-    if (channel_is_closed() || !channel_enter(THIS_FRAME))
+    uintptr_t mark;
+    if (channel_is_closed() || !channel_enter(&mark))
         return;
     if (lock()) {
         bool changed = objects_changed();

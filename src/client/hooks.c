@@ -35,7 +35,14 @@
 
 static NOINLINE void *malloc_slowly(size_t size, const struct allocator *next)
 {
-    return COUNTED(size, 0, next->plain_malloc(size));
+    if (UNLIKELY(!allocator_ensure()))
+        return bootstrap_allocate(size, 0);
+    struct sample sample;
+    bool sampled = !sampler_passes(size) && sampler_judge(size, &sample);
+    void *block = next->malloc(size);
+    if (sampled && block)
+        heap_events_allocated(block, &sample, 0);
+    return block;
 }
 
 static ALWAYS_INLINE void *hook_malloc(const struct allocator *next, size_t size)

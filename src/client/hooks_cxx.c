@@ -98,7 +98,8 @@ void hooks_cxx_probe(void)
         forms[i].counts =
             forms[i].next && allocator_object() &&
             dynamic_symbols_owner(descriptions[i].name, forms[i].next) == allocator_object();
-    for (size_t i = 0; i < NEW_FORMS && !allocator_is_known(); i++)
+    // jemalloc's aligned forms, for one, call aligned_alloc.
+    for (size_t i = 0; i < NEW_FORMS; i++)
         forms[i].counts = forms[i].counts && !comes_back(i);
 }
 

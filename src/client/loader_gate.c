@@ -31,9 +31,11 @@ EXPORT int dl_iterate_phdr(loader_visitor *visit, void *data)
 {
     loader_gate_start();
     if (client_thread.iterating++ == 0) {
-        for (int naps = 0; theirs++, ours && naps < NAPS && !client_thread.busy_at; naps++) {
+        theirs++;
+        for (int naps = 0; ours && naps < NAPS && !client_thread.busy_at; naps++) {
             theirs--;
             system_sleep_us(NAP_US);
+            theirs++;
         }
     }
     int result = next_iterate(visit, data);

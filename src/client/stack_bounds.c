@@ -31,16 +31,18 @@ void stack_bounds_start(void)
 // descriptor so closely. The main thread has no such block.
 static bool find_thread_block(void)
 {
+    // The lowest address rules out a thread id that is followed by a pointer into the descriptor.
     enum {
         LARGEST_END_GAP = 64 << 10,
-        SMALLEST_STACK = 16 << 10
+        SMALLEST_STACK = 16 << 10,
+        LOWEST_ADDRESS = 1 << 20
     };
     uintptr_t self = system_thread_pointer();
     size_t size = descriptor_size ? descriptor_size : SYSTEM_PAGE_SIZE - self % SYSTEM_PAGE_SIZE;
     const uintptr_t *words = (const uintptr_t *)self;
     for (size_t i = 0; i + 1 < size / sizeof *words; i++) {
         uintptr_t start = words[i], end = start + words[i + 1];
-        if (start >= SYSTEM_PAGE_SIZE && start < self - tls_size && end >= self + size &&
+        if (start >= LOWEST_ADDRESS && start < self - tls_size && end >= self + size &&
             end - self < LARGEST_END_GAP && end - start >= SMALLEST_STACK) {
             client_thread.stack_low = start;
             client_thread.stack_top = self - tls_size;

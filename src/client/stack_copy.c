@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "client/channel.h"
+#include "client/lines_x86_64.h"
 #include "client/settings.h"
 #include "client/stack_bounds.h"
 
@@ -39,23 +40,18 @@ static size_t copy_differences(const struct ring_stack *stack, unsigned char *ou
     unsigned char *mirror = client_channel->mirrors + (stack->mirror + 1UL) * RING_MIRROR_SIZE;
     uint64_t *bitmap = (uint64_t *)out;
     unsigned char *next = out + (stack->line_count + 63UL) / 64 * 8;
-    for (uint32_t left = stack->line_count; left;) {
-        uint32_t count = left < 64 ? left : 64;
-        uint64_t bits = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            source -= RING_LINE_SIZE;
-            mirror -= RING_LINE_SIZE;
-            // Read once: other threads may be writing to our stack.
-            struct system_line line = system_line_load(source);
-            if (system_line_equal(line, system_line_load(mirror)))
-                continue;
-            system_line_store(mirror, line);
-            system_line_store(next, line);
-            next += RING_LINE_SIZE;
-            bits |= UINT64_C(1) << i;
+    for (size_t first = 0; first < stack->line_count; first += 64) {
+        size_t left = stack->line_count - first, skipped = first * RING_LINE_SIZE;
+        uint64_t bits =
+            lines_differing(source - skipped, mirror - skipped, left < 64 ? (unsigned)left : 64);
+        for (*bitmap++ = bits; bits; bits &= bits - 1, next += RING_LINE_SIZE) {
+            size_t depth = skipped + ((size_t)__builtin_ctzll(bits) + 1) * RING_LINE_SIZE;
+            // One reading for both: other threads may be writing to our stack.
+            struct line_bytes line = line_load(source - depth);
+            atomic_signal_fence(memory_order_seq_cst);
+            line_store(mirror - depth, line);
+            line_store(next, line);
         }
-        *bitmap++ = bits;
-        left -= count;
     }
     return (size_t)(next - out);
 }
@@ -86,6 +82,6 @@ size_t stack_copy(const struct stack_plan *plan, struct ring_stack *stack)
         return size;
     }
     for (size_t offset = 0; offset < size; offset += RING_LINE_SIZE)
-        system_line_store(out + offset, system_line_load((const void *)(low + offset)));
+        line_store(out + offset, line_load((const void *)(low + offset)));
     return size;
 }

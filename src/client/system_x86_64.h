@@ -4,7 +4,6 @@
 // a sanitizer or another preloaded library. It returns -errno on failure.
 #pragma once
 
-#include <emmintrin.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -91,30 +90,4 @@ static ALWAYS_INLINE void system_capture_registers(struct ring_saved_registers *
                      : "=m"(*registers)
                      : "D"(registers)
                      : "rax");
-}
-
-// RING_LINE_SIZE bytes, held in registers. Not memcpy: a sanitizer's refuses to read a stack.
-struct system_line {
-    __m128i a, b, c, d;
-};
-
-static ALWAYS_INLINE struct system_line system_line_load(const void *aligned)
-{
-    const __m128i *parts = aligned;
-    return (struct system_line){parts[0], parts[1], parts[2], parts[3]};
-}
-
-static ALWAYS_INLINE void system_line_store(void *unaligned, struct system_line line)
-{
-    __m128i_u *parts = unaligned;
-    parts[0] = line.a;
-    parts[1] = line.b;
-    parts[2] = line.c;
-    parts[3] = line.d;
-}
-
-static ALWAYS_INLINE bool system_line_equal(struct system_line x, struct system_line y)
-{
-    __m128i difference = ((x.a ^ y.a) | (x.b ^ y.b)) | ((x.c ^ y.c) | (x.d ^ y.d));
-    return _mm_movemask_epi8(_mm_cmpeq_epi8(difference, _mm_setzero_si128())) == 0xffff;
 }

@@ -17,17 +17,19 @@ struct call_tree {
     struct map index_by_call;
 };
 
-struct call_step {
-    uint32_t place, node;
-};
+static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t place)
+{
+    uint64_t key = map_key_of_pair(parent, place);
+    uint32_t node = map_get(&tree->index_by_call, key);
+    if (__builtin_expect(node == MAP_NONE, 0)) {
+        node = (uint32_t)VECTOR_PUSH(&tree->nodes, {parent, place});
+        map_put(&tree->index_by_call, key, node);
+    }
+    return node;
+}
 
-// A thread's previous stack, root first. The next one mostly starts the same way.
-struct call_path {
-    VECTOR(struct call_step) steps;
-};
-
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t place);
-// `places` is leaf first.
-uint32_t call_tree_add(struct call_tree *tree, struct call_path *recent, const uint32_t *places,
-                       size_t count);
-void call_tree_destroy(struct call_tree *tree);
+static inline void call_tree_destroy(struct call_tree *tree)
+{
+    VECTOR_FREE(&tree->nodes);
+    map_destroy(&tree->index_by_call);
+}

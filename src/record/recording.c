@@ -10,7 +10,6 @@ void recording_start(struct recording *recording)
     *recording = (struct recording){
         .start_ns = clock_read_ns(CLOCK_REALTIME),
         .start_monotonic_ns = clock_now_ns(),
-        .frames = memory_resize(NULL, 1, sizeof(struct unwind_result)),
     };
 }
 
@@ -23,7 +22,6 @@ void recording_destroy(struct recording *recording)
     VECTOR_FREE(&recording->processes);
     call_tree_destroy(&recording->tree);
     catalog_destroy(&recording->catalog);
-    free(recording->frames);
 }
 
 struct process *recording_add_process(struct recording *recording, pid_t pid, const char *name)
@@ -44,33 +42,29 @@ void recording_end_process(struct process *process)
     process->has_ended = true;
     address_space_destroy(&process->space);
     for (size_t i = 0; i < PROCESS_PATHS; i++)
-        VECTOR_FREE(&process->paths[i].steps);
+        VECTOR_FREE(&process->paths[i].frames);
 }
 
-void recording_unwind(struct recording *recording, struct process *process,
-                      const struct machine_registers *registers, const struct machine_stack *stack)
+uint32_t recording_unwind(struct recording *recording, struct process *process,
+                          uint32_t thread_hint, const struct machine_registers *registers,
+                          const struct machine_stack *stack)
 {
-    struct unwind_result *frames = recording->frames;
-    bool is_whole = unwind_stack(&process->space.cache, registers, stack, frames);
-    size_t kept = 0;
-    for (size_t i = 0, count = frames->count; i < count; i++) {
-        frames->tags[kept] = frames->tags[i];
-        kept += frames->tags[i] != ADDRESS_SPACE_HIDDEN;
-    }
+    struct unwind_path *path = &process->paths[thread_hint % PROCESS_PATHS];
+    unwind_stack(&process->space.cache, registers, stack, path);
     process->health.samples++;
-    if (!is_whole) {
-        process->health.truncated_stacks++;
-        kept = MIN(kept, (size_t)UNWIND_MAX_FRAMES - 1);
-        frames->tags[kept++] = catalog_named_place(&recording->catalog, "[truncated]");
-    }
-    frames->count = kept;
-}
+    process->health.truncated_stacks += !path->is_whole;
 
-uint32_t recording_intern_stack(struct recording *recording, struct process *process,
-                                uint32_t thread_hint)
-{
-    return call_tree_add(&recording->tree, &process->paths[thread_hint % PROCESS_PATHS],
-                         recording->frames->tags, recording->frames->count);
+    // Each frame's note is its node.
+    struct unwind_frame *frames = path->frames.items;
+    uint32_t node = path->kept ? frames[path->kept - 1].note : CALL_TREE_ROOT;
+    if (!path->is_whole)
+        node = recording_named_stack(recording, "[truncated]");
+    for (size_t i = path->kept; i < path->frames.count; i++) {
+        if (frames[i].tag != ADDRESS_SPACE_HIDDEN)
+            node = call_tree_child(&recording->tree, node, frames[i].tag);
+        frames[i].note = node;
+    }
+    return node;
 }
 
 uint32_t recording_named_stack(struct recording *recording, const char *name)

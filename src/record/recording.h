@@ -19,7 +19,7 @@ struct process {
     bool was_replaced;   // by an exec
     uint32_t executable; // in the catalog, or CATALOG_NONE
     struct address_space space;
-    struct call_path paths[PROCESS_PATHS];
+    struct unwind_path paths[PROCESS_PATHS];
     void *tally; // belongs to the kind of recording
 };
 
@@ -29,7 +29,6 @@ struct recording {
     VECTOR(struct process *) processes; // in order of arrival
     pid_t first_pid;
     int64_t start_ns, start_monotonic_ns, duration_ns;
-    struct unwind_result *frames;
 };
 
 void recording_start(struct recording *recording);
@@ -39,12 +38,11 @@ struct process *recording_add_process(struct recording *recording, pid_t pid, co
 // Releases what only a running process needs.
 void recording_end_process(struct process *process);
 
-// Unwinds into `recording->frames`, without our own frames and with a "[truncated]" frame if the
-// root was not reached, and counts the sample in the process's health.
-void recording_unwind(struct recording *recording, struct process *process,
-                      const struct machine_registers *registers, const struct machine_stack *stack);
-// Returns the node for `recording->frames`. Samples of one thread should share a `thread_hint`.
-uint32_t recording_intern_stack(struct recording *recording, struct process *process,
-                                uint32_t thread_hint);
+// Returns the stack's node, without our own frames and under a "[truncated]" frame if the root
+// was not reached, and counts the sample in the process's health. It is faster if the samples of
+// one thread share a `thread_hint`.
+uint32_t recording_unwind(struct recording *recording, struct process *process,
+                          uint32_t thread_hint, const struct machine_registers *registers,
+                          const struct machine_stack *stack);
 // The node of a stack whose only frame has this name.
 uint32_t recording_named_stack(struct recording *recording, const char *name);

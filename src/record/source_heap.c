@@ -20,12 +20,22 @@ struct heap_source {
     struct source source;
     struct hub hub;
     uint64_t max_buckets;
+    struct machine_registers registers;
+};
+
+struct event {
+    enum ring_record_kind kind;
+    uint32_t stack;
+    uint64_t address, size_or_target;
 };
 
 struct process_heap {
     struct heap_tally tally;
     struct heap_estimate lost;
     uint64_t peak_private_bytes;
+    // Events wait here while their slots in the table of live blocks are fetched from memory.
+    struct event events[16];
+    size_t event_count;
 };
 
 static void start_client(void *context, struct client *client)
@@ -38,53 +48,73 @@ static void start_client(void *context, struct client *client)
     client->process->tally = heap;
 }
 
+static void flush_events(struct process_heap *heap)
+{
+    for (const struct event *event = heap->events; event < heap->events + heap->event_count;
+         event++) {
+        if (event->kind == RING_ALLOCATION)
+            heap_tally_allocate(&heap->tally, event->address, event->size_or_target, event->stack);
+        else if (event->kind == RING_FREE)
+            heap_tally_free(&heap->tally, event->address);
+        else
+            heap_tally_move(&heap->tally, event->address, event->size_or_target);
+    }
+    heap->event_count = 0;
+}
+
+static inline void queue_event(struct process_heap *heap, enum ring_record_kind kind,
+                               uint64_t address, uint64_t size_or_target, uint32_t stack)
+{
+    if (heap->event_count == COUNT_OF(heap->events))
+        flush_events(heap);
+    map_prefetch(&heap->tally.block_by_address, address);
+    heap->events[heap->event_count++] = (struct event){kind, stack, address, size_or_target};
+}
+
 static void take_allocation(struct heap_source *self, struct client *client,
-                            const struct ring_entry *entry, struct heap_tally *tally)
+                            const struct ring_entry *entry)
 {
     struct ring_allocation record;
     struct ring_stack_bytes bytes;
     if (!ring_reader_copy(&client->ring, entry, &record, sizeof record) ||
         !ring_reader_stack(&client->ring, entry, sizeof record, &record.stack, &bytes))
         return;
-    const struct ring_saved_registers *saved = &record.registers;
-    struct machine_registers registers = {
-        .values = {[REGISTER_IP] = saved->ip,
-                   [REGISTER_SP] = saved->sp,
-                   [REGISTER_BP] = saved->bp,
-                   [REGISTER_BX] = saved->bx,
-                   [REGISTER_R12] = saved->r12,
-                   [REGISTER_R13] = saved->r13,
-                   [REGISTER_R14] = saved->r14,
-                   [REGISTER_R15] = saved->r15},
-        .known = REGISTERS_PRESERVED | 1 << REGISTER_IP | 1 << REGISTER_SP,
-    };
-    struct recording *recording = self->hub.recording;
+    uint64_t *values = self->registers.values;
+    values[REGISTER_IP] = record.registers.ip;
+    values[REGISTER_SP] = record.registers.sp;
+    values[REGISTER_BP] = record.registers.bp;
+    values[REGISTER_BX] = record.registers.bx;
+    values[REGISTER_R12] = record.registers.r12;
+    values[REGISTER_R13] = record.registers.r13;
+    values[REGISTER_R14] = record.registers.r14;
+    values[REGISTER_R15] = record.registers.r15;
+
+    struct process *process = client->process;
     uint32_t stack;
     if (bytes.size) {
-        recording_unwind(recording, client->process, &registers,
-                         &(struct machine_stack){bytes.data, bytes.address, bytes.size});
-        stack = recording_intern_stack(recording, client->process, record.stack.mirror);
+        stack = recording_unwind(
+            self->hub.recording, process, record.stack.mirror, &self->registers,
+            &(struct machine_stack){bytes.data, bytes.address, bytes.size, bytes.unchanged});
     } else {
-        client->process->health.samples++;
-        stack = recording_named_stack(recording, "[invalid stack bounds]");
+        process->health.samples++;
+        stack = recording_named_stack(self->hub.recording, "[invalid stack bounds]");
     }
     if (record.replaces)
-        heap_tally_free(tally, record.replaces);
-    heap_tally_allocate(tally, record.address, record.size, stack);
+        queue_event(process->tally, RING_FREE, record.replaces, 0, 0);
+    queue_event(process->tally, RING_ALLOCATION, record.address, record.size, stack);
 }
 
 static void take_record(void *context, struct client *client, const struct ring_entry *entry)
 {
-    struct heap_tally *tally = &((struct process_heap *)client->process->tally)->tally;
     struct ring_free release;
     struct ring_move move;
     if (entry->kind == RING_ALLOCATION)
-        take_allocation(context, client, entry, tally);
+        take_allocation(context, client, entry);
     else if (entry->kind == RING_FREE &&
              ring_reader_copy(&client->ring, entry, &release, sizeof release))
-        heap_tally_free(tally, release.address);
+        queue_event(client->process->tally, RING_FREE, release.address, 0, 0);
     else if (entry->kind == RING_MOVE && ring_reader_copy(&client->ring, entry, &move, sizeof move))
-        heap_tally_move(tally, move.from, move.to);
+        queue_event(client->process->tally, RING_MOVE, move.from, move.to, 0);
     else
         client->ring.corrupted = true;
 }
@@ -93,6 +123,7 @@ static void end_client(void *context, struct client *client)
 {
     (void)context;
     struct process_heap *heap = client->process->tally;
+    flush_events(heap);
     heap_tally_seal(&heap->tally);
     heap->lost =
         (struct heap_estimate){(int64_t)client->lost_objects, (int64_t)client->lost_weight};
@@ -208,6 +239,7 @@ struct error *source_heap_create(struct recording *recording, const struct heap_
     struct heap_source *self = NEW(struct heap_source);
     self->source =
         (struct source){.poll = poll_rings, .stop = stop, .export = export, .destroy = destroy};
+    self->registers.known = REGISTERS_PRESERVED | 1 << REGISTER_IP | 1 << REGISTER_SP;
     self->max_buckets = options->max_buckets;
     self->hub = (struct hub){
         .recording = recording,

@@ -68,12 +68,9 @@ static void ring_reader_release(struct ring_reader *reader)
 
 static bool take(struct ring_reader *reader, enum ring_lane_id id, struct ring_entry *entry)
 {
-    enum {
-        PREFETCH_DISTANCE = 1024
-    };
+
     struct ring_lane *lane = &reader->lanes[id];
     const unsigned char *data = ring_lane_cursor(lane);
-    __builtin_prefetch(data + PREFETCH_DISTANCE);
     struct {
         struct ring_record record;
         uint64_t words[2];
@@ -85,6 +82,8 @@ static bool take(struct ring_reader *reader, enum ring_lane_id id, struct ring_e
     if (size < RING_MIN_RECORD_SIZE || size % 8 || size > ring_lane_max_record_size(lane, id) ||
         copy.record.check != ring_check(lane->position, size, copy.record.kind, copy.words))
         return false;
+    for (uint32_t ahead = 0; ahead < size && ahead < RING_PREFETCH_DISTANCE; ahead += 64)
+        __builtin_prefetch(data + RING_PREFETCH_DISTANCE + ahead);
     ring_lane_advance(lane, size);
     *entry = (struct ring_entry){data, size, copy.record.kind};
     return lane->position <= reader->limit[id];
@@ -127,7 +126,7 @@ static unsigned char *mirror_end(struct ring_reader *reader, uint32_t index)
 }
 
 static bool apply_differences(unsigned char *top, uint32_t line_count, const unsigned char *bitmap,
-                              const unsigned char *end)
+                              const unsigned char *end, uint64_t *unchanged)
 {
     size_t words = (line_count + 63) / 64;
     if ((size_t)(end - bitmap) < words * 8)
@@ -141,6 +140,7 @@ static bool apply_differences(unsigned char *top, uint32_t line_count, const uns
             if (index >= line_count || end - line < RING_LINE_SIZE)
                 return false;
             memcpy(top - (index + 1) * RING_LINE_SIZE, line, RING_LINE_SIZE);
+            *unchanged = MIN(*unchanged, index * RING_LINE_SIZE);
         }
     }
     return line == end;
@@ -150,14 +150,15 @@ bool ring_reader_stack(struct ring_reader *reader, const struct ring_entry *entr
                        const struct ring_stack *stack, struct ring_stack_bytes *bytes)
 {
     uint64_t size = (uint64_t)stack->line_count * RING_LINE_SIZE;
-    *bytes = (struct ring_stack_bytes){entry->data + offset, stack->top - size, size};
+    *bytes = (struct ring_stack_bytes){entry->data + offset, stack->top - size, size, 0};
     if (stack->mirror == RING_NO_MIRROR && size == entry->size - offset)
         return true;
     if (stack->mirror < RING_MIRRORS && size <= RING_MIRROR_SIZE) {
+        bytes->unchanged = reader->mirrors[stack->mirror] ? size : 0;
         unsigned char *top = mirror_end(reader, stack->mirror);
         bytes->data = top - size;
         if (apply_differences(top, stack->line_count, entry->data + offset,
-                              entry->data + entry->size))
+                              entry->data + entry->size, &bytes->unchanged))
             return true;
     }
     reader->corrupted = true;

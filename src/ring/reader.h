@@ -25,6 +25,7 @@ struct ring_entry {
 struct ring_stack_bytes {
     const unsigned char *data; // valid until the next record is taken
     uint64_t address, size;
+    uint64_t unchanged; // bytes at the top that are as the last record through this mirror had them
 };
 
 // Maps a client's memfd, which the caller may then close.

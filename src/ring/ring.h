@@ -35,6 +35,7 @@ enum ring_client_error {
 
 enum {
     RING_HEADER_SIZE = 4096,
+    RING_PREFETCH_DISTANCE = 2048,
     RING_MIN_CAPACITY = 64 << 10,
     RING_DEFAULT_CAPACITY = 8 << 20,
     RING_MAX_CAPACITY = 1 << 30,

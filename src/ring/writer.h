@@ -49,6 +49,9 @@ static inline void ring_commit(struct ring_writer *writer, enum ring_lane_id id,
     *record = (struct ring_record){(uint32_t)size, kind,
                                    ring_check(lane->position, (uint32_t)size, kind, words)};
     ring_lane_advance(lane, size);
+    // The collector read these lines last, so claiming them takes long enough to start early.
+    for (uint64_t ahead = 0; ahead < size && ahead < RING_PREFETCH_DISTANCE; ahead += 64)
+        __builtin_prefetch((unsigned char *)record + RING_PREFETCH_DISTANCE + ahead, 1);
     // Pairs with the acquire in ring_reader_refresh.
     atomic_store_explicit(&writer->header->write_position[id], lane->position,
                           memory_order_release);

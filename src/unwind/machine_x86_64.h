@@ -45,6 +45,8 @@ struct machine_registers {
 struct machine_stack {
     const unsigned char *data;
     uint64_t address, size;
+    // So many bytes at its top are known to be as in the stack last walked for the same path.
+    uint64_t unchanged;
 };
 
 static inline bool machine_stack_read(const struct machine_stack *stack, uint64_t address,

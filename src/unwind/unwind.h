@@ -2,13 +2,13 @@
 //
 // A warm frame is one hash probe and one load from the stack. Preserved registers are not
 // restored frame by frame: the rare rule that needs one looks back for where it was saved.
+//
+// A thread's next stack mostly ends as its last one did. So the words that led from each frame
+// to its caller are kept, and once the walk meets a frame from which all of them still hold the
+// same values, the rest is known. The result is the same as that of a full walk.
 #pragma once
 
 #include "unwind/rules.h"
-
-enum {
-    UNWIND_MAX_FRAMES = 1 << 17
-};
 
 // What is known about one code address of a process.
 struct unwind_site {
@@ -32,24 +32,32 @@ struct unwind_cache {
     void *context;
     struct unwind_site *slots;
     size_t mask, count;
+    uint64_t generation;
 };
 
 // Forgets everything, as is needed when code is unmapped. The cache may be used again.
 void unwind_cache_clear(struct unwind_cache *cache);
 
 struct unwind_frame {
-    uint64_t cfa;
+    uint32_t tag;
+    uint32_t note; // the caller's; it stays for as long as the frame does
+    // The rest is private.
+    uint64_t key, sp;
+    uint64_t bp;         // if it needs bp
+    uint64_t bp_address; // where it saved its caller's bp, if that needs it
+    uint8_t needs;       // what the walk from here takes from the frames inside this one
+    uint8_t kind, cfa_register;
     int8_t saved_at[PRESERVED_COUNT];
 };
 
-// Room for results; one serves any number of calls.
-struct unwind_result {
-    size_t count;
-    uint32_t tags[UNWIND_MAX_FRAMES]; // leaf first
-    struct unwind_frame frames[UNWIND_MAX_FRAMES];
+// A thread's latest stack. All zero is an empty one.
+struct unwind_path {
+    VECTOR(struct unwind_frame) frames; // root first; never empty after a walk
+    size_t kept;                        // how many of them the walk before had too
+    bool is_whole;                      // the first frame is the thread's root
+    uint64_t generation, stack_top;
 };
 
-// `registers` must include ip, which is an instruction's own address, and sp.
-// Returns whether the thread's root was reached. There is always at least one frame.
-bool unwind_stack(struct unwind_cache *cache, const struct machine_registers *registers,
-                  const struct machine_stack *stack, struct unwind_result *result);
+// Replaces `path`. `registers` must include ip, which is an instruction's own address, and sp.
+void unwind_stack(struct unwind_cache *cache, const struct machine_registers *registers,
+                  const struct machine_stack *stack, struct unwind_path *path);
