@@ -9,10 +9,12 @@ unit_tests = [
     'base/wire',
     'client/address_set',
     'client/threshold',
+    'deskid/deskid',
     'profile/health',
     'profile/heap_scale',
     'profile/own_code',
     'record/heap_tally',
+    'record/perf_choice',
     'ring/ring',
     'unwind/unwind',
 ]

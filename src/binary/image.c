@@ -1,5 +1,7 @@
 #include "binary/image.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
@@ -100,6 +102,24 @@ const struct symbol_table *image_symbols(struct image *image)
     }
     symbol_table_finish(table, image->file);
     return table;
+}
+
+uint64_t image_make_up_function(struct image *image, const char *name, uint64_t size)
+{
+    struct symbol_table *table = &image->parts->symbols;
+    uint64_t start = table->symbols.count ? table->symbols.items[table->symbols.count - 1].end : 0;
+    VECTOR_PUSH(&table->symbols, {.start = start,
+                                  .end = start + size,
+                                  .name = arena_copy(&table->names, name, strlen(name)),
+                                  .unit = (uint32_t)table->symbols.count + 1});
+    return start;
+}
+
+bool image_code_address(struct image *image, uint64_t offset, uint64_t *address)
+{
+    *address = offset;
+    return image->file ? elf_file_code_address(image->file, offset, address)
+                       : image->parts->symbols.symbols.count != 0;
 }
 
 bool image_function_range(struct image *image, uint64_t address, struct address_range *range)

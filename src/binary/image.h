@@ -30,6 +30,12 @@ Dwarf *image_dwarf(struct image *image);
 // Never null; perhaps empty.
 const struct symbol_table *image_symbols(struct image *image);
 
+// Code with no file (the kernel's, a JIT's) has an image of nothing but symbols. This adds one
+// behind the others, as a function of its own whatever its name, and returns its address.
+uint64_t image_make_up_function(struct image *image, const char *name, uint64_t size);
+// The address of code at `offset` in the file, or in a made-up image.
+bool image_code_address(struct image *image, uint64_t offset, uint64_t *address);
+
 struct address_range {
     uint64_t start, end;
 };

@@ -28,30 +28,24 @@ void console_remark(const struct buffer *text)
     file_write_all(STDERR_FILENO, text->data, text->size);
 }
 
-static void remark_line(const char *prefix, const char *text)
+void console_note(const char *format, ...)
 {
-    AUTO(buffer_destroy) struct buffer line = {0};
-    buffer_puts(&line, prefix);
-    text_append_printable(&line, text);
-    buffer_putc(&line, '\n');
-    console_remark(&line);
-}
-
-void console_warn(const char *format, ...)
-{
-    AUTO(buffer_destroy) struct buffer text = {0};
+    AUTO(buffer_destroy) struct buffer text = {0}, line = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    remark_line("trueprof: warning: ", buffer_text(&text));
+    buffer_puts(&line, "trueprof: ");
+    text_append_printable(&line, buffer_text(&text));
+    buffer_putc(&line, '\n');
+    console_remark(&line);
 }
 
 int console_conclude(struct error *err)
 {
     if (!err)
         return 0;
-    remark_line("trueprof: ", err->message);
+    console_note("%s", err->message);
     error_destroy(err);
     return EXIT_TROUBLE;
 }

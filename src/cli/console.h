@@ -13,6 +13,7 @@ enum {
 struct terminal console_terminal(int fd);
 MUST_CHECK struct error *console_print(const struct buffer *text);
 void console_remark(const struct buffer *text);
-PRINTF_LIKE(1) void console_warn(const char *format, ...);
+// One line on standard error, behind our name.
+PRINTF_LIKE(1) void console_note(const char *format, ...);
 // Prints `err` if it is one, destroys it, and returns the exit status for it.
 int console_conclude(struct error *err);

@@ -87,36 +87,43 @@ static int conclude_unrunnable(struct error *err)
     return status;
 }
 
-static int record(struct recorder *recorder, struct recording *recording, struct source *source,
-                  const char *path, char *const *arguments)
+// `path` is null when attaching.
+static int record(struct recorder *recorder, struct session *session, const char *path,
+                  char *const *arguments)
 {
-    struct session session;
-    struct error *err = session_launch(&session, recording, source, path, arguments);
+    bool is_commands_fault = false;
+    struct error *err = path ? session_launch(session, path, arguments, &is_commands_fault)
+                             : session_attach(session, (pid_t)recorder->pid);
     if (err)
-        return conclude_unrunnable(err);
+        return is_commands_fault ? conclude_unrunnable(err) : console_conclude(err);
     let_go_of_streams(recorder->output);
-    session_record(&session, recording, source);
-    if (recording->processes.count)
-        err = write_profile(recorder, source);
+    if (!path && !recorder->is_quiet)
+        console_note("recording process %d%s", session->pid,
+                     session->duration_ns ? "" : "; press Ctrl-C to stop");
+    session_record(session);
+    if (session->recording->processes.count)
+        err = write_profile(recorder, session->source);
     else
         err = error_create("%s never loaded the profiler, so %s was not written: it may have ended "
                            "first, or be static, "
                            "setuid, or in a sandbox that forbids Unix sockets",
                            path, recorder->output);
     int own_status = console_conclude(err);
-    session_wait(&session);
-    int status = exit_status_for(session.wait_status);
+    session_wait(session);
+    int status = exit_status_for(session->wait_status);
     return status ? status : own_status;
 }
 
-int recorder_run(struct recorder *recorder, struct string_list *command)
+int recorder_run(const struct verb *verb, struct recorder *recorder, struct string_list *command)
 {
-    if (command->list.count == 0)
+    if (recorder->pid && (command->list.count || recorder->pid < 0 || recorder->pid > INT32_MAX))
+        return console_conclude(error_create("-p takes a process id, in place of a command"));
+    if (!recorder->pid && command->list.count == 0)
         return console_conclude(error_create(
-            "no command to profile; give one after --, as in: trueprof heap -- ls -l"));
+            "no command to profile; give one after --, as in: trueprof %s -- ls -l", verb->name));
     VECTOR_PUSH(&command->list, NULL);
     AUTO_FREE char *path = NULL;
-    struct error *err = launch_find_command(command->list.items[0], &path);
+    struct error *err = recorder->pid ? NULL : launch_find_command(command->list.items[0], &path);
     if (err)
         return conclude_unrunnable(err);
 
@@ -124,15 +131,15 @@ int recorder_run(struct recorder *recorder, struct string_list *command)
     recording_start(&recording);
     VECTOR_PUSH(&recorder->debug_folders.list, NULL);
     recording.catalog.debug_folders = recorder->debug_folders.list.items;
-    struct source *source = NULL;
+    struct session session = {.recording = &recording,
+                              .duration_ns = (int64_t)recorder->duration_ns};
     err = formats_check_output(recorder->output);
     if (!err)
-        err = recorder->create_source(recorder, &recording, path, &source);
-    int status =
-        err ? console_conclude(err)
-            : record(recorder, &recording, source, path, (char *const *)command->list.items);
-    if (source)
-        source->destroy(source);
+        err = recorder->create_source(recorder, &recording, path, &session.source);
+    int status = err ? console_conclude(err)
+                     : record(recorder, &session, path, (char *const *)command->list.items);
+    if (session.source)
+        session.source->destroy(session.source);
     string_list_destroy(&recorder->debug_folders);
     return status;
 }

@@ -40,7 +40,7 @@ static struct error *create_source(struct recorder *recorder, struct recording *
         return err;
     }
     AUTO_FREE char *library = NULL;
-    TRY(recorder_find_client("libtrueprof.so", &library));
+    TRY(recorder_find_client(RECORDER_HEAP_CLIENT, &library));
     struct heap_options options = {
         .client_library = library,
         .interval_bytes = settings->interval,
@@ -87,5 +87,5 @@ int verb_heap(const struct verb *verb, char **arguments)
     int status;
     if (!verb_parse(verb, (const struct flag *[]){flags, NULL}, arguments, true, &command, &status))
         return status;
-    return recorder_run(&recorder, &command);
+    return recorder_run(verb, &recorder, &command);
 }

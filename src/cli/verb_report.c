@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/verbs.h"
+#include "enrich/skid.h"
 #include "formats/formats.h"
 #include "formats/limits.h"
 #include "report/findings.h"
@@ -18,19 +19,40 @@ static struct error *load(const char *path, struct profile **profile)
     return formats_read(path, &bytes, profile);
 }
 
-static struct error *run(const struct verb *verb, const struct string_list *operands,
-                         const struct report_options *options)
+static struct image *image_of(void *binaries, const struct profile *profile, uint32_t mapping)
 {
-    if (operands->list.count != 1)
+    return binaries_image(binaries, profile, mapping);
+}
+
+static void describe(void *binaries, struct image *image, uint64_t address, struct buffer *out)
+{
+    binaries_describe(binaries, image, address, out);
+}
+
+static struct error *run(const struct verb *verb, const struct string_list *operands,
+                         const struct report_options *options, bool deskid, const char *output)
+{
+    const char **next = operands->list.items;
+    size_t left = operands->list.count;
+    const char *pattern = verb->takes_pattern && left ? (left--, *next++) : NULL;
+    AUTO(binaries_destroy)
+    struct binaries binaries = {.given = left > 1 && binaries_is_binary(*next) ? (left--, *next++)
+                                                                               : NULL};
+    if (left != 1 || (!verb->report && !output))
         return error_create("usage: trueprof %s %s", verb->name, verb->usage);
     AUTO_PROFILE struct profile *profile = NULL;
-    TRY(load(operands->list.items[0], &profile));
+    TRY(load(*next, &profile));
+    if (deskid)
+        TRY(error_wrap(enrich_skid_correct(profile, &binaries), "%s", *next));
+    if (!verb->report)
+        return formats_write_file(profile, output);
     AUTO(buffer_destroy) struct buffer warning = {0}, text = {0};
     findings_print_warning(profile, &warning);
     console_remark(&warning);
     struct view view;
-    TRY(error_wrap(view_prepare(&view, profile, options), "%s", operands->list.items[0]));
-    TRY(verb->report(&view, NULL, &text));
+    TRY(error_wrap(view_prepare(&view, profile, options), "%s", *next));
+    view.code = &(struct code_finder){&binaries, image_of, describe};
+    TRY(verb->report(&view, pattern, &text));
     return console_print(&text);
 }
 
@@ -38,7 +60,15 @@ int verb_report(const struct verb *verb, char **arguments)
 {
     struct report_options options = REPORT_DEFAULTS;
     options.terminal = console_terminal(STDOUT_FILENO);
+    bool deskid = false;
+    const char *output = NULL;
     const struct flag flags[] = {
+        {"deskid", FLAG_SWITCH, &deskid, NULL, "correct another tool's timer profile for skid"},
+        {"o", FLAG_TEXT, &output, "FILE", "where convert writes"},
+        {"source_path", FLAG_TEXT, &options.source_path, "DIR:DIR",
+         "where to look for source files"},
+        {"trim_path", FLAG_TEXT, &options.trim_path, "DIR:DIR",
+         "prefixes to drop from their paths"},
         {"sample_index", FLAG_TEXT, &options.sample_index, "TYPE",
          "the sample type to report, by name or number"},
         {"inuse_space", FLAG_ALIAS, NULL, "sample_index=inuse_space", "bytes in use at the end"},
@@ -74,5 +104,5 @@ int verb_report(const struct verb *verb, char **arguments)
     if (!verb_parse(verb, (const struct flag *[]){flags, NULL}, arguments, false, &operands,
                     &status))
         return status;
-    return console_conclude(run(verb, &operands, &options));
+    return console_conclude(run(verb, &operands, &options, deskid, output));
 }

@@ -7,6 +7,13 @@ const struct verb verbs[] = {
      "trueprof heap -- ./server --port 8080\n"
      "trueprof heap --interval 1 -o exact.pb.gz -- sqlite3 :memory: 'select 1'\n",
      NULL, false},
+    {"cpu", verb_cpu, "[options] (-- COMMAND [ARGUMENT...] | -p PID)",
+     "record where a program spends CPU time",
+     "trueprof cpu -- xz -k large.tar\n"
+     "trueprof cpu --hz 99 --duration 30s -p 1234\n",
+     NULL, false},
+    {"doctor", verb_doctor, "", "say what this machine lets you record, and how to allow more",
+     "trueprof doctor\n", NULL, false},
     {"top", verb_report, "[options] PROFILE", "list the functions that cost most",
      "trueprof top heap.pb.gz\n"
      "trueprof top --own-code -alloc_space -lines heap.pb.gz\n",
@@ -14,6 +21,16 @@ const struct verb verbs[] = {
     {"tags", verb_report, "[options] PROFILE",
      "break a profile down by its labels, such as block size",
      "trueprof tags -alloc_space heap.pb.gz\n", report_tags, false},
+    {"list", verb_report, "[options] REGEX [BINARY] PROFILE",
+     "show the source of matching functions, line by line",
+     "trueprof list parse_row cpu.pb.gz\n"
+     "trueprof list --deskid BenchmarkSum pkg.test cpu.prof\n",
+     report_list, true},
+    {"disasm", verb_report, "[options] REGEX [BINARY] PROFILE",
+     "show their machine code, instruction by instruction", "trueprof disasm parse_row cpu.pb.gz\n",
+     report_disasm, true},
+    {"convert", verb_report, "[options] -o FILE [BINARY] PROFILE", "write a profile again",
+     "trueprof convert --deskid -o corrected.pb.gz pkg.test cpu.prof\n", NULL, false},
     {0},
 };
 

@@ -22,5 +22,7 @@ extern const struct verb verbs[];
 bool verb_parse(const struct verb *verb, const struct flag *const *tables, char **arguments,
                 bool stop_at_operand, struct string_list *operands, int *status);
 
+int verb_cpu(const struct verb *verb, char **arguments);
+int verb_doctor(const struct verb *verb, char **arguments);
 int verb_heap(const struct verb *verb, char **arguments);
 int verb_report(const struct verb *verb, char **arguments);

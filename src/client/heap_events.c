@@ -125,7 +125,7 @@ static struct ring_allocation *lock_and_reserve(size_t size)
             return record;
         channel_unlock();
         if (refresh) {
-            objects_refresh();
+            objects_refresh(false);
             refreshed = true;
         } else if (!is_open || !channel_wait_for_room()) {
             break;
@@ -221,7 +221,7 @@ void heap_events_start(uint32_t hello_flags)
     if (!channel_start(hello_flags) || !channel_enter(&mark))
         return;
     objects_start(watch_link_map);
-    objects_refresh();
+    objects_refresh(false);
     channel_connect();
     if (client_channel->state == CHANNEL_OPEN)
         objects_send();
@@ -240,7 +240,7 @@ void heap_events_before_fork(void)
         bool changed = objects_changed();
         channel_unlock();
         if (changed)
-            objects_refresh();
+            objects_refresh(false);
     }
     leave();
 }

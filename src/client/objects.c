@@ -150,10 +150,8 @@ static void add_segment(const struct dl_phdr_info *info, const ElfW(Phdr) * segm
     size_t path_size = describe_path(info->dlpi_name, object);
     memset(object->path + path_size, 0, 8);
     object->size = (uint16_t)((sizeof *object + path_size + 8) & ~(size_t)7);
-    if (spare->size + object->size <= limit) {
+    if (spare->size + object->size <= limit)
         spare->size += object->size;
-        spare->record.count++;
-    }
 }
 
 static void publish(const struct link_map *last)
@@ -170,26 +168,31 @@ static void publish(const struct link_map *last)
     channel_unlock();
 }
 
+struct listing {
+    const struct link_map *map;
+    bool covers_earlier_samples;
+};
+
 // The loader's lock is held throughout, so its list can be walked in step with the calls.
 static int visit(struct dl_phdr_info *info, size_t info_size, void *data)
 {
     (void)info_size;
-    const struct link_map **map = data;
-    if (!*map)
-        *spare = (struct object_list){.size = sizeof spare->record};
-    *map = *map ? (*map)->l_next : _r_debug.r_map;
+    struct listing *listing = data;
+    if (!listing->map)
+        *spare = (struct object_list){sizeof spare->record,
+                                      {.covers_earlier_samples = listing->covers_earlier_samples}};
+    listing->map = listing->map ? listing->map->l_next : _r_debug.r_map;
     for (size_t i = 0; i < info->dlpi_phnum; i++)
         if (info->dlpi_phdr[i].p_type == PT_LOAD && (info->dlpi_phdr[i].p_flags & PF_X))
             add_segment(info, &info->dlpi_phdr[i]);
-    if ((*map)->l_next)
+    if (listing->map->l_next)
         return 0;
-    publish(*map);
+    publish(listing->map);
     return 1;
 }
 
-void objects_refresh(void)
+void objects_refresh(bool covers_earlier_samples)
 {
-    const struct link_map *map = NULL;
     if (!loader_may_be_locked)
-        loader_gate_iterate(visit, &map);
+        loader_gate_iterate(visit, &(struct listing){NULL, covers_earlier_samples});
 }

@@ -20,7 +20,7 @@ bool objects_send(void);
 
 // Asks the loader for a new list. Call it between channel_enter and channel_leave, holding no
 // lock. It gives up rather than wait long; the collector then falls back on /proc.
-void objects_refresh(void);
+void objects_refresh(bool covers_earlier_samples);
 
 // Call in a forked child before it loads anything. If another thread was inside the loader at
 // the fork, the loader's lock is held for ever, and this child never asks.

@@ -60,10 +60,10 @@ static uint32_t entry_for(struct job *job, const struct source_frame *frame)
 static void symbolize_location(struct job *job, struct location *location, struct mapping *mapping)
 {
     struct profile *profile = job->profile;
-    uint64_t offset = location->address - mapping->start + mapping->file_offset, address;
+    uint64_t offset = mapping_file_offset(mapping, location->address), address;
     location->first_line = (uint32_t)profile->lines.count;
     location->line_count = 1;
-    if (!job->symbolizer || !elf_file_code_address(job->image->file, offset, &address)) {
+    if (!job->symbolizer || !image_code_address(job->image, offset, &address)) {
         AUTO_FREE char *name = string_format("%s+0x%" PRIx64, path_base(job->image->path), offset);
         VECTOR_PUSH(&profile->lines,
                     {.function = add_function(job, &(struct source_function){name, "", "", 0})});
@@ -85,7 +85,7 @@ static void symbolize_image(struct job *job, struct image *const *images)
     VECTOR_EACH (location, &profile->locations) {
         if (location->mapping == PROFILE_NONE || images[location->mapping] != job->image)
             continue;
-        if (!is_used && image_is_readable(job->image))
+        if (!is_used && (!job->image->file || image_is_readable(job->image)))
             job->symbolizer = symbolizer_create(job->image);
         is_used = true;
         symbolize_location(job, location, &profile->mappings.items[location->mapping]);

@@ -18,6 +18,7 @@ static const struct {
     size_t offset;
 } texts[] = {
     {"process", offsetof(struct health, process)},
+    {"source", offsetof(struct health, source)},
     {"other_allocator", offsetof(struct health, other_allocator)},
 };
 

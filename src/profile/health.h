@@ -31,7 +31,18 @@
     X(earlier_malloc, false)                                                                       \
     X(deepbind_unseen, false)                                                                      \
     X(peak_rss_bytes, false)                                                                       \
-    X(unseen_bytes, false)
+    X(unseen_bytes, false)                                                                         \
+    X(requested_hz, false)                                                                         \
+    X(achieved_hz, false)                                                                          \
+    X(skid_corrected, false)                                                                       \
+    X(corrected_without_flags, false)                                                              \
+    X(uncorrected_samples, false)                                                                  \
+    X(misfit_stacks, false)                                                                        \
+    X(unsampled_ns, false)                                                                         \
+    X(unsampled_kernel_ns, false)                                                                  \
+    X(unsampled_threads, false)                                                                    \
+    X(throttled, false)                                                                            \
+    X(shrunk_ring_bytes, false)
 
 enum {
     HEALTH_TEXT_SIZE = 64
@@ -40,6 +51,7 @@ enum {
 struct health {
     uint64_t pid;
     char process[HEALTH_TEXT_SIZE];
+    char source[HEALTH_TEXT_SIZE];          // of CPU samples
     char other_allocator[HEALTH_TEXT_SIZE]; // a function that may explain `unseen_bytes`
 #define HEALTH_FIELD(key, always) uint64_t key;
     HEALTH_NUMBERS(HEALTH_FIELD)

@@ -132,6 +132,11 @@ static inline string_id profile_module_of(const struct profile *profile,
     return location->mapping == PROFILE_NONE ? 0 : profile->mappings.items[location->mapping].file;
 }
 
+static inline uint64_t mapping_file_offset(const struct mapping *mapping, uint64_t address)
+{
+    return address - mapping->start + mapping->file_offset;
+}
+
 // Sums wrap, as pprof's do, where signed overflow would be undefined.
 static inline int64_t value_add(int64_t a, int64_t b)
 {

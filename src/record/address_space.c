@@ -1,9 +1,6 @@
 #include "record/address_space.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
-#include "base/text.h"
 #include "record/proc.h"
 
 const struct mapped_code *address_space_find(const struct address_space *space, uint64_t address)
@@ -51,17 +48,10 @@ void address_space_put(struct address_space *space, struct mapped_code code)
     insert(space, code);
 }
 
-static bool is_generated(const char *path)
-{
-    static const char *const anonymous[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV", NULL};
-    return !*path || text_starts_with_any(path, anonymous) ||
-           (*path == '[' && !text_equal(path, "[vdso]"));
-}
-
 struct mapped_code address_space_map(struct address_space *space, const struct code_range *range)
 {
     struct mapped_code code = {range->start, range->end, range->file_offset, CATALOG_NONE};
-    if (!is_generated(range->path))
+    if (catalog_is_file(range->path))
         code.module = catalog_add_module(space->catalog, space->pid, range);
     address_space_put(space, code);
     return code;
@@ -142,6 +132,13 @@ static enum unwind_answer resolve(void *context, uint64_t address, bool is_retur
     site->tag = module->is_client ? ADDRESS_SPACE_HIDDEN
                                   : catalog_place(space->catalog, code->module, offset);
     return UNWIND_IS_CODE;
+}
+
+uint32_t address_space_tag(struct address_space *space, uint64_t address)
+{
+    const struct unwind_site *site =
+        unwind_cache_site(&space->cache, address | UNWIND_KEY_IS_EXACT);
+    return site ? site->tag : catalog_named_place(space->catalog, "[unknown code]");
 }
 
 void address_space_start(struct address_space *space, struct catalog *catalog, pid_t pid)

@@ -34,4 +34,6 @@ void address_space_unmap(struct address_space *space, uint64_t start, uint64_t e
 // Adds what /proc shows in the gaps, unless the process has become another program.
 void address_space_read_proc(struct address_space *space);
 
+// The tag of the instruction at `address`.
+uint32_t address_space_tag(struct address_space *space, uint64_t address);
 const struct mapped_code *address_space_find(const struct address_space *space, uint64_t address);

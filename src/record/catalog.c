@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 
 // The vDSO has no file, but every process of one ABI gets the same one as we did.
@@ -69,6 +70,15 @@ static char *key_of(const struct code_range *range)
                          status.st_mtim.tv_nsec);
 }
 
+static struct module *add_module(struct catalog *catalog, struct image *image)
+{
+    struct module *module = NEW(struct module);
+    module->image = module->rules.image = module->skid.image = image;
+    image->debug_folders = catalog->debug_folders;
+    VECTOR_PUSH(&catalog->modules, module);
+    return module;
+}
+
 uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct code_range *range)
 {
     AUTO_FREE char *key = key_of(range);
@@ -76,13 +86,14 @@ uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct cod
     if (id == catalog->modules.count) {
         struct elf_file *file = NULL;
         struct error *err = open_file(pid, range, &file);
-        struct module *module = NEW(struct module);
-        module->image = module->rules.image = image_create(range->path, range->build_id, file);
-        module->image->debug_folders = catalog->debug_folders;
+        // The loader knows a library by a link and the kernel by its target; name it one way.
+        AUTO_FREE char *real_path =
+            file && text_equal(file->path, range->path) ? realpath(range->path, NULL) : NULL;
+        struct module *module = add_module(
+            catalog, image_create(real_path ? real_path : range->path, range->build_id, file));
         image_note_problem(module->image, err);
         module->first_bias = range->start - range->file_offset;
         module->lowest_offset = range->file_offset;
-        VECTOR_PUSH(&catalog->modules, module);
     }
     struct module *module = catalog->modules.items[id];
     module->is_client |= range->is_client;
@@ -90,6 +101,41 @@ uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct cod
     module->highest_offset =
         MAX(module->highest_offset, range->file_offset + range->end - range->start);
     return id;
+}
+
+bool catalog_is_file(const char *path)
+{
+    static const char *const anonymous[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "[",
+                                            NULL};
+    return text_equal(path, "[vdso]") || (*path && !text_starts_with_any(path, anonymous));
+}
+
+uint32_t catalog_add_made_up_module(struct catalog *catalog, const char *name)
+{
+    uint32_t id = interner_add_string(&catalog->module_keys, name);
+    // At addresses that no process can have.
+    if (id == catalog->modules.count)
+        add_module(catalog, image_create(name, "", NULL))->first_bias =
+            (UINT64_C(1) << 62) + ((uint64_t)id << 40);
+    return id;
+}
+
+uint64_t catalog_make_up_function(struct catalog *catalog, uint32_t module, const char *name,
+                                  uint64_t size)
+{
+    struct module *made_up = catalog->modules.items[module];
+    uint64_t offset = image_make_up_function(made_up->image, name, size);
+    made_up->highest_offset = offset + size;
+    return offset;
+}
+
+void catalog_read_ahead(struct catalog *catalog)
+{
+    while (catalog->modules_read_ahead < catalog->modules.count) {
+        struct image *image = catalog->modules.items[catalog->modules_read_ahead++]->image;
+        if (text_starts_with(path_base(image->path), "libc.so"))
+            image_dwarf(image);
+    }
 }
 
 uint32_t catalog_place(struct catalog *catalog, uint32_t module, uint64_t offset)
@@ -109,6 +155,7 @@ void catalog_destroy(struct catalog *catalog)
 {
     VECTOR_EACH (module, &catalog->modules) {
         unwind_table_destroy(&(*module)->rules);
+        deskid_table_destroy(&(*module)->skid);
         image_destroy((*module)->image);
         free(*module);
     }

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/interner.h"
+#include "deskid/deskid.h"
 #include "unwind/rules.h"
 
 #define CATALOG_NONE UINT32_MAX
@@ -21,6 +22,7 @@ struct code_range {
 struct module {
     struct image *image;
     struct unwind_table rules;
+    struct deskid_table skid;
     bool is_client; // our own frames are left out of stacks
     // Addresses in the profile are those of the first process that loaded it.
     uint64_t first_bias, lowest_offset, highest_offset;
@@ -39,11 +41,23 @@ struct catalog {
     struct interner names;
     struct interner places; // of struct place
     const char *const *debug_folders;
+    size_t modules_read_ahead;
 };
 
 // Opens the range's file now, while `pid` may still help to find it, unless it is known.
 // A file that is missing or of another build gives a module with no file, and a problem.
 uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct code_range *range);
+
+// Whether a mapping with this path has a file to read, as opposed to holding generated code.
+bool catalog_is_file(const char *path);
+
+// A module for code that has names and no file. Returns its id, or a function's offset in it.
+uint32_t catalog_add_made_up_module(struct catalog *catalog, const char *name);
+uint64_t catalog_make_up_function(struct catalog *catalog, uint32_t module, const char *name,
+                                  uint64_t size);
+
+// Uses idle time to load libc's debug information, which every stack will need.
+void catalog_read_ahead(struct catalog *catalog);
 
 uint32_t catalog_place(struct catalog *catalog, uint32_t module, uint64_t offset);
 uint32_t catalog_named_place(struct catalog *catalog, const char *name);

@@ -58,13 +58,10 @@ void exporter_start(struct exporter *exporter, struct recording *recording,
     profile->time_ns = recording->start_ns;
     profile->duration_ns = recording->duration_ns;
 
-    // The main binary is what the first process ended up running, past any wrapper script.
-    uint32_t executable = CATALOG_NONE;
-    VECTOR_EACH (process, &recording->processes)
-        if ((*process)->pid == recording->first_pid && (*process)->executable != CATALOG_NONE)
-            executable = (*process)->executable;
-    if (executable != CATALOG_NONE)
-        mapping_of(exporter, executable);
+    // The first mapping is the main binary.
+    const struct process *first = recording_first_process(recording);
+    if (first && first->executable != CATALOG_NONE)
+        mapping_of(exporter, first->executable);
 }
 
 int64_t *exporter_add_sample(struct exporter *exporter, const struct process *process,
@@ -93,8 +90,13 @@ int64_t *exporter_add_sample(struct exporter *exporter, const struct process *pr
 
 void exporter_finish(struct exporter *exporter)
 {
-    VECTOR_EACH (process, &exporter->recording->processes)
-        health_add_to_profile(&(*process)->health, exporter->result->profile);
+    // The moment between a fork and its exec is a process too, but seldom one worth a line.
+    VECTOR_EACH (process, &exporter->recording->processes) {
+        const struct health *health = &(*process)->health;
+        if (!(*process)->is_fork || health->samples || health->lost_samples ||
+            health->not_recorded || health->buffer_corrupted)
+            health_add_to_profile(health, exporter->result->profile);
+    }
     map_destroy(&exporter->mapping_by_module);
     map_destroy(&exporter->location_by_place);
     map_destroy(&exporter->sample_by_node);

@@ -26,14 +26,27 @@ struct error *hub_open(struct hub *hub, const char *library, struct source *sour
     return environment_preload(&source->environment, library);
 }
 
+static void apply_next_list_early(struct client *client)
+{
+    struct ring_entry entry;
+    struct ring_objects list;
+    if (ring_reader_peek(&client->ring, RING_OBJECTS, &entry) &&
+        ring_reader_copy(&client->ring, &entry, &list, sizeof list) && list.covers_earlier_samples)
+        object_list_apply(&client->objects, client->process, &entry);
+}
+
 static void read_batch(struct hub *hub, struct client *client)
 {
     struct ring_reader *ring = &client->ring;
+    if (hub->handler->lists_come_late)
+        apply_next_list_early(client);
     for (struct ring_entry entry; ring_reader_next(ring, &entry);) {
         if (entry.kind != RING_OBJECTS)
             hub->handler->record(hub->context, client, &entry);
         else if (!object_list_apply(&client->objects, client->process, &entry))
             ring->corrupted = true;
+        else if (hub->handler->lists_come_late)
+            apply_next_list_early(client);
     }
 }
 
@@ -49,6 +62,7 @@ static void take_counters(struct client *client)
     health->lost_frees = header->lost_frees;
     health->blocked_us = header->blocked_ns / NS_PER_US;
     health->unfollowed_children = header->unfollowed_children;
+    health->unsampled_threads = header->unsampled_threads;
     health->client_error = MIN(header->client_error, (uint32_t)RING_ERROR_INVALID_STACK_BOUNDS);
     health->buffer_overran = health->client_error == RING_ERROR_HIT_TIMEOUT;
     client->lost_weight = header->lost_weight;
@@ -118,7 +132,8 @@ static void admit(struct hub *hub, const struct arrival *arrival)
     cleanup_close(&arrival->ring_fd);
     process->health.not_recorded = !client->ring.header;
     watch_exit(hub, client);
-    hub->handler->start(hub->context, client);
+    if (hub->handler->start)
+        hub->handler->start(hub->context, client);
     VECTOR_PUSH(&hub->clients, client);
 }
 

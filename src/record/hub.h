@@ -22,10 +22,11 @@ struct client {
 
 // What a kind of recording does with its clients.
 struct hub_handler {
-    void (*start)(void *context, struct client *client);
+    void (*start)(void *context, struct client *client); // may be null
     // A record of a kind that the hub does not know. Sets `ring.corrupted` if it is malformed.
     void (*record)(void *context, struct client *client, const struct ring_entry *entry);
     void (*end)(void *context, struct client *client);
+    bool lists_come_late; // after the samples that need them
 };
 
 struct hub {

@@ -1,17 +1,14 @@
 #include "record/object_list.h"
 
 #include "base/memory.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "record/proc.h"
 
 static struct mapped_code map_object(struct process *process, const struct ring_object *object)
 {
     AUTO(buffer_destroy) struct buffer build_id = {0};
     text_append_hex(&build_id, object->build_id, object->build_id_size);
-    AUTO_FREE char *real_path = object->folder_size ? realpath(object->path, NULL) : NULL;
-    AUTO_FREE char *path = memory_copy_string(real_path ? real_path : object->path);
-    if (text_ends_with(path, " (deleted)"))
-        path[strlen(path) - strlen(" (deleted)")] = 0;
+    AUTO_FREE char *path = proc_living_path(object->path);
     struct code_range range = {
         .start = object->start,
         .end = object->end,

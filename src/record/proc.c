@@ -1,5 +1,6 @@
 #include "record/proc.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -10,6 +11,33 @@ static bool read_entry(pid_t pid, const char *entry, struct buffer *text)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, entry);
     return file_try_read(path, text);
+}
+
+static size_t living_size(const char *path)
+{
+    return strlen(path) - (text_ends_with(path, " (deleted)") ? strlen(" (deleted)") : 0);
+}
+
+char *proc_living_path(const char *path)
+{
+    return string_format("%.*s", (int)living_size(path), path);
+}
+
+char *proc_executable(pid_t pid)
+{
+    AUTO_FREE char *link = string_format("/proc/%d/exe", pid);
+    char path[PATH_MAX] = {0};
+    return readlink(link, path, sizeof path - 1) > 0 ? proc_living_path(path) : NULL;
+}
+
+struct thread_name proc_thread_name(pid_t pid, pid_t tid)
+{
+    AUTO_FREE char *entry = string_format("task/%d/comm", tid);
+    AUTO(buffer_destroy) struct buffer text = {0};
+    struct thread_name name = {""};
+    if (read_entry(pid, entry, &text) && text.size)
+        memcpy(name.text, text.data, MIN(text.size - 1, sizeof name.text - 1));
+    return name;
 }
 
 // START-END PERMISSIONS OFFSET DEVICE INODE PATH
@@ -26,8 +54,7 @@ static bool parse_mapping(char *line, struct code_range *range)
     next += strspn(next, " ");
     range->inode = strtoull(next + strcspn(next, " "), &next, 10);
     next += strspn(next, " ");
-    if (text_ends_with(next, " (deleted)"))
-        next[strlen(next) - strlen(" (deleted)")] = 0;
+    next[living_size(next)] = 0;
     range->path = next;
     return !text_equal(next, "[vsyscall]");
 }

@@ -7,6 +7,17 @@
 bool proc_each_code_range(pid_t pid, void (*visit)(const struct code_range *range, void *context),
                           void *context);
 
+struct thread_name {
+    char text[16];
+};
+
+// Empty if the thread is gone.
+struct thread_name proc_thread_name(pid_t pid, pid_t tid);
+// The caller frees both. The first is null if it cannot be read.
+char *proc_executable(pid_t pid);
+// `path` without the kernel's mark for a deleted file.
+char *proc_living_path(const char *path);
+
 struct resident_memory {
     uint64_t private_bytes; // neither file nor shared memory, and so not our ring
     uint64_t total_bytes;   // with files, but still without shared memory

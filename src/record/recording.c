@@ -45,12 +45,18 @@ void recording_end_process(struct process *process)
         VECTOR_FREE(&process->paths[i].frames);
 }
 
-uint32_t recording_unwind(struct recording *recording, struct process *process,
-                          uint32_t thread_hint, const struct machine_registers *registers,
-                          const struct machine_stack *stack)
+struct process *recording_first_process(const struct recording *recording)
 {
-    struct unwind_path *path = &process->paths[thread_hint % PROCESS_PATHS];
-    unwind_stack(&process->space.cache, registers, stack, path);
+    struct process *first = recording->processes.count ? recording->processes.items[0] : NULL;
+    VECTOR_EACH (process, &recording->processes)
+        if ((*process)->pid == recording->first_pid)
+            first = *process;
+    return first;
+}
+
+uint32_t recording_add_path(struct recording *recording, struct process *process,
+                            struct unwind_path *path)
+{
     process->health.samples++;
     process->health.truncated_stacks += !path->is_whole;
 

@@ -38,11 +38,18 @@ struct process *recording_add_process(struct recording *recording, pid_t pid, co
 // Releases what only a running process needs.
 void recording_end_process(struct process *process);
 
-// Returns the stack's node, without our own frames and under a "[truncated]" frame if the root
-// was not reached, and counts the sample in the process's health. It is faster if the samples of
-// one thread share a `thread_hint`.
-uint32_t recording_unwind(struct recording *recording, struct process *process,
-                          uint32_t thread_hint, const struct machine_registers *registers,
-                          const struct machine_stack *stack);
+// What the launched or attached process ended up running, past any wrapper script; or null.
+struct process *recording_first_process(const struct recording *recording);
+
+// The path to unwind into. It is faster if the samples of one thread share a `thread_hint`.
+static inline struct unwind_path *recording_path(struct process *process, uint32_t thread_hint)
+{
+    return &process->paths[thread_hint % PROCESS_PATHS];
+}
+
+// Returns the node of a path that has just been walked, without our own frames and under a
+// "[truncated]" frame if it is not whole, and counts the sample in the process's health.
+uint32_t recording_add_path(struct recording *recording, struct process *process,
+                            struct unwind_path *path);
 // The node of a stack whose only frame has this name.
 uint32_t recording_named_stack(struct recording *recording, const char *name);

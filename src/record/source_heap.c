@@ -92,9 +92,11 @@ static void take_allocation(struct heap_source *self, struct client *client,
     struct process *process = client->process;
     uint32_t stack;
     if (bytes.size) {
-        stack = recording_unwind(
-            self->hub.recording, process, record.stack.mirror, &self->registers,
-            &(struct machine_stack){bytes.data, bytes.address, bytes.size, bytes.unchanged});
+        struct unwind_path *path = recording_path(process, record.stack.mirror);
+        unwind_stack(
+            &process->space.cache, &self->registers,
+            &(struct machine_stack){bytes.data, bytes.address, bytes.size, bytes.unchanged}, path);
+        stack = recording_add_path(self->hub.recording, process, path);
     } else {
         process->health.samples++;
         stack = recording_named_stack(self->hub.recording, "[invalid stack bounds]");
@@ -131,7 +133,7 @@ static void end_client(void *context, struct client *client)
     client->process->health.folded_buckets = heap->tally.folded_buckets;
 }
 
-static const struct hub_handler handler = {start_client, take_record, end_client};
+static const struct hub_handler handler = {start_client, take_record, end_client, false};
 
 // Memory that bypasses malloc shows only as a gap between the heap and what was resident.
 static void note_unseen_memory(const struct recording *recording, struct process *process,

@@ -23,7 +23,9 @@ static void add_losses(struct findings *findings, const struct health *sum)
 {
     if (sum->lost_samples)
         add(findings, true,
-            "what they stood for is shown as [lost]; sample less often, or raise --buffer-size",
+            *sum->source ? "their time is shown as [lost]; lower --hz, or raise `ulimit -l` for "
+                           "larger buffers"
+                         : "their bytes are shown as [lost]; raise --interval or --buffer-size",
             "%" PRIu64 " of %" PRIu64 " samples were lost", sum->lost_samples,
             sum->lost_samples + sum->samples);
     if (sum->lost_frees)
@@ -44,6 +46,51 @@ static void add_losses(struct findings *findings, const struct health *sum)
         add(findings, false, "totals are whole; raise --max-buckets to keep every size",
             "%" PRIu64 " (stack, size) pairs with nothing in use lost their bytes tag",
             sum->folded_buckets);
+}
+
+static void add_cpu_gaps(struct findings *findings, const struct health *sum)
+{
+    // Starting and ending a process always leaves a little.
+    enum {
+        NOTABLE_PERCENT = 5,
+        NOTABLE_NS = 20000000
+    };
+    double sampled_ns =
+        sum->achieved_hz ? (double)sum->samples * 1e9 / (double)sum->achieved_hz : 0;
+    uint64_t notable_ns = (uint64_t)(sampled_ns * NOTABLE_PERCENT / 100) + NOTABLE_NS;
+    if (sum->unsampled_kernel_ns > notable_ns)
+        add(findings, false,
+            "it is shown as [kernel, not sampled]; --source timer, or root, puts it under its "
+            "callers",
+            "%s of kernel time could not be sampled",
+            unit_format((int64_t)sum->unsampled_kernel_ns, "ns", "auto").text);
+    if (sum->unsampled_ns > notable_ns)
+        add(findings, true,
+            "it is shown as [not sampled], and went to threads shorter than the sampling period or "
+            "programs that could not be followed",
+            "%s of CPU time has no samples",
+            unit_format((int64_t)sum->unsampled_ns, "ns", "auto").text);
+    if (sum->unsampled_threads)
+        add(findings, true, "raise `ulimit -i`", "%" PRIu64 " threads could not get a CPU timer",
+            sum->unsampled_threads);
+    if (sum->throttled)
+        add(findings, true, "lower --hz", "the kernel throttled sampling %" PRIu64 " times",
+            sum->throttled);
+    if (sum->corrected_without_flags)
+        add(findings, false,
+            "these samples carry no flags, so the time of a page fault is moved to the instruction "
+            "before the one that faulted",
+            "corrected for skid, but for %" PRIu64 " of %" PRIu64 " samples",
+            sum->uncorrected_samples, sum->samples);
+    if (sum->misfit_stacks)
+        add(findings, false,
+            "their instruction is exact, and their callers are shown as [truncated]",
+            "%" PRIu64 " samples had moved on to another function before their stack was copied",
+            sum->misfit_stacks);
+    if (sum->shrunk_ring_bytes && (sum->lost_samples || sum->shrunk_ring_bytes < 1 << 20))
+        add(findings, false, "raise `ulimit -l` or kernel.perf_event_mlock_kb",
+            "the limit on locked memory cut the buffers to %s for each CPU",
+            unit_format((int64_t)sum->shrunk_ring_bytes, "bytes", "auto").text);
 }
 
 static void add_unseen_memory(struct findings *findings, const struct health *health,
@@ -94,6 +141,7 @@ void findings_collect(struct findings *findings, const struct profile *profile)
     struct health health;
     health_sum(profile, &health);
     add_losses(findings, &health);
+    add_cpu_gaps(findings, &health);
     VECTOR_EACH (comment, &profile->comments) {
         const char *text = profile_text(profile, *comment);
         if (health_parse(text, &health))
@@ -131,4 +179,7 @@ void findings_print_warning(const struct profile *profile, struct buffer *out)
         buffer_printf(out, "; and %zu more", losses - MOST_NAMED);
     if (losses)
         buffer_putc(out, '\n');
+    VECTOR_EACH (finding, &findings.list)
+        if (text_starts_with(finding->what, "corrected for skid"))
+            buffer_printf(out, "trueprof: note: %s; %s\n", finding->what, finding->remedy);
 }

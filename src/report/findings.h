@@ -17,5 +17,6 @@ struct findings {
 void findings_collect(struct findings *findings, const struct profile *profile);
 void findings_destroy(struct findings *findings);
 
-// One line that names every loss, or nothing if there is none.
+// One line that names every loss, or nothing if there is none; and one for the limit of a skid
+// correction that was made without flags.
 void findings_print_warning(const struct profile *profile, struct buffer *out);

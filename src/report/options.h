@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
+
 enum granularity {
     BY_FUNCTIONS,
     BY_FILE_FUNCTIONS,
@@ -31,8 +33,9 @@ struct report_options {
     double node_fraction, edge_fraction;
 
     const char *source_path, *trim_path;
-    bool json, compact_labels;
+    bool json, compact_labels, intel_syntax;
     struct terminal terminal;
+    struct buffer *remarks; // lines for standard error; may be null
 };
 
 #define REPORT_DEFAULTS                                                                            \

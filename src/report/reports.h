@@ -8,3 +8,5 @@ typedef struct error *report_function(struct view *view, const char *argument, s
 
 report_function report_top;
 report_function report_tags;
+report_function report_list;
+report_function report_disasm;

@@ -1,5 +1,8 @@
 #include "report/source_files.h"
 
+#include <sys/stat.h>
+
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -41,4 +44,50 @@ char *source_files_shown_path(const struct report_options *options, const char *
     if (!rest)
         rest = after_prefix(path, "/proc/self/cwd/.:/proc/self/cwd");
     return path_clean(rest ? rest : path);
+}
+
+// Only a regular file: a profile can name anything, and opening a device or a pipe has effects.
+static bool try_read(const char *path, struct buffer *text)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && file_try_read(path, text);
+}
+
+// A relative path may start from the folder or from any above it.
+static bool try_under(const char *folder, const char *path, struct buffer *text)
+{
+    AUTO_FREE char *base = realpath(*folder ? folder : ".", NULL);
+    for (char *slash = base ? base + strlen(base) : NULL; slash; slash = strrchr(base, '/')) {
+        *slash = 0;
+        AUTO_FREE char *candidate = string_format("%s/%s", base, path);
+        if (try_read(candidate, text))
+            return true;
+    }
+    return false;
+}
+
+// The tree may have been built elsewhere: try ever shorter ends of its path.
+static bool try_ends(const char *folder, const char *path, struct buffer *text)
+{
+    for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
+        AUTO_FREE char *candidate = string_format("%s/%s", folder, slash);
+        if (try_read(candidate, text))
+            return true;
+    }
+    return false;
+}
+
+struct error *source_files_read(const struct report_options *options, const char *path,
+                                struct buffer *text)
+{
+    if (*path == '/' && try_read(path, text))
+        return NULL;
+    AUTO_FREE char *folders = memory_copy_string(options->source_path ? options->source_path : "");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
+        if ((*path != '/' && try_under(folder, path, text)) ||
+            (*folder && try_ends(folder, path, text)))
+            return NULL;
+    return error_create(
+        "cannot find %s; -source_path names folders to look in, and -trim_path a prefix to drop",
+        path);
 }

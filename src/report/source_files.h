@@ -7,3 +7,6 @@
 
 // `path` as reports print it. The caller frees it.
 char *source_files_shown_path(const struct report_options *options, const char *path);
+// Reads the file with that shown path. The error says where it was sought.
+MUST_CHECK struct error *source_files_read(const struct report_options *options, const char *path,
+                                           struct buffer *text);

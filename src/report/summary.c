@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "profile/health.h"
 #include "profile/heap_scale.h"
@@ -144,6 +145,45 @@ static void print_heap_advice(const struct profile *profile, const struct health
         buffer_printf(out, "%" PRIu64 "KiB\n", interval / 1024);
     else
         buffer_puts(out, "1\n");
+}
+
+static void print_cpu_advice(const struct profile *profile, const struct health *sum,
+                             int64_t cpu_ns, struct buffer *out)
+{
+    enum {
+        ENOUGH_SAMPLES = 100,
+        HIGH_HZ = 9999
+    };
+    if (cpu_ns * 2 < profile->duration_ns && profile->duration_ns > 50 * NS_PER_MS)
+        buffer_puts(out,
+                    "  note: the program mostly waited, and a CPU profile does not show where\n");
+    if (sum->samples >= ENOUGH_SAMPLES)
+        return;
+    if (sum->requested_hz < HIGH_HZ && !text_equal(sum->source, "timer"))
+        buffer_printf(out, "  warning: too few samples to go by; try --hz %d, or a longer run\n",
+                      HIGH_HZ);
+    else
+        buffer_puts(out, "  warning: too few samples to go by; give it a longer run\n");
+}
+
+void summary_print_cpu(struct profile *profile, const char *path, const struct terminal *terminal,
+                       struct buffer *out)
+{
+    struct health sum;
+    print_opening(profile, path, &sum, out);
+    int64_t cpu_ns = column_total(profile, "cpu");
+    buffer_printf(out, "  %s of CPU, sampled by the %s source",
+                  unit_format(cpu_ns, "ns", "auto").text, sum.source);
+    if (sum.samples)
+        buffer_printf(out, " at %" PRIu64 " Hz", sum.achieved_hz);
+    if (sum.samples && sum.skid_corrected)
+        buffer_printf(out, "; %.1f%% of samples could not be corrected for skid",
+                      100.0 * (double)sum.uncorrected_samples / (double)sum.samples);
+    buffer_putc(out, '\n');
+    print_top(profile, "cpu", true, "hottest, in your own code:", terminal, out);
+    print_findings(profile, terminal, out);
+    print_cpu_advice(profile, &sum, cpu_ns, out);
+    print_next("top", path, out);
 }
 
 void summary_print_heap(struct profile *profile, const char *path, const struct terminal *terminal,

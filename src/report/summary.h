@@ -3,6 +3,8 @@
 
 #include "report/view.h"
 
-// Changes `profile`, so write it first. `path` is where it went.
+// Both change `profile`, so write it first. `path` is where it went.
+void summary_print_cpu(struct profile *profile, const char *path, const struct terminal *terminal,
+                       struct buffer *out);
 void summary_print_heap(struct profile *profile, const char *path, const struct terminal *terminal,
                         struct buffer *out);

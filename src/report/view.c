@@ -8,6 +8,7 @@
 #include "profile/health.h"
 #include "profile/own_code.h"
 #include "report/names.h"
+#include "report/style.h"
 
 static struct error *unknown_column(const struct profile *profile, const char *wanted)
 {
@@ -121,4 +122,35 @@ void view_print_header(const struct view *view, struct buffer *out)
     print_line(out, "Type: ", view_text(view, profile->sample_types.items[view->column].type));
     print_line(out, "Doc: ", view_text(view, profile->doc_url));
     print_times(view, out);
+}
+
+void view_print_routine(const struct view *view, const char *title, int64_t flat, int64_t cum,
+                        struct buffer *out)
+{
+    buffer_printf(out, "%sROUTINE ======================== ",
+                  style_code(&view->options.terminal, STYLE_BOLD));
+    text_append_printable(out, title);
+    buffer_printf(out, "%s\n%10s %10s (flat, cum) %s of Total\n",
+                  style_code(&view->options.terminal, STYLE_PLAIN), view_format(view, flat).text,
+                  view_format(view, cum).text, unit_percentage(cum, view->total).text);
+}
+
+void view_print_figures(const struct view *view, int64_t flat, int64_t cum, struct buffer *out)
+{
+    buffer_printf(
+        out, "%s%10s %10s",
+        style_code(&view->options.terminal, cum ? style_of_share(cum, view->total) : STYLE_DIM),
+        flat ? view_format(view, flat).text : ".", cum ? view_format(view, cum).text : ".");
+}
+
+void view_remark(const struct view *view, const char *format, ...)
+{
+    if (!view->options.remarks)
+        return;
+    AUTO(buffer_destroy) struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    print_line(view->options.remarks, "trueprof: ", buffer_text(&text));
 }

@@ -7,7 +7,16 @@
 #include "profile/units.h"
 #include "report/options.h"
 
+// How a report gets at machine code.
+struct code_finder {
+    void *context;
+    struct image *(*image_of)(void *context, const struct profile *profile, uint32_t mapping);
+    // Appends the function and line of an address in that image, if they are known.
+    void (*describe)(void *context, struct image *image, uint64_t address, struct buffer *out);
+};
+
 struct view {
+    const struct code_finder *code; // the caller's to set, for disassembly
     struct profile *profile;
     struct report_options options;
     uint32_t column;
@@ -35,3 +44,9 @@ void view_choose_unit(struct view *view, int64_t smallest);
 
 // The lines that say which profile this is.
 void view_print_header(const struct view *view, struct buffer *out);
+// For annotated code: a function's heading, and the start of a line, whose colour stays on.
+void view_print_routine(const struct view *view, const char *title, int64_t flat, int64_t cum,
+                        struct buffer *out);
+void view_print_figures(const struct view *view, int64_t flat, int64_t cum, struct buffer *out);
+
+PRINTF_LIKE(2) void view_remark(const struct view *view, const char *format, ...);

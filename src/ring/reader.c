@@ -112,6 +112,17 @@ bool ring_reader_next(struct ring_reader *reader, struct ring_entry *entry)
     return false;
 }
 
+bool ring_reader_peek(const struct ring_reader *reader, enum ring_record_kind kind,
+                      struct ring_entry *entry)
+{
+    struct ring_reader ahead = *reader;
+    while (!ahead.corrupted && ahead.lanes[RING_MAIN].position < ahead.limit[RING_MAIN] &&
+           take(&ahead, RING_MAIN, entry))
+        if (entry->kind == kind)
+            return true;
+    return false;
+}
+
 static unsigned char *mirror_end(struct ring_reader *reader, uint32_t index)
 {
     if (!reader->mirrors[index]) {

@@ -38,6 +38,10 @@ uint64_t ring_reader_refresh(struct ring_reader *reader);
 // Takes the batch's next record, and gives earlier ones back to the writer.
 bool ring_reader_next(struct ring_reader *reader, struct ring_entry *entry);
 
+// Finds the batch's next record of one kind in the main lane, without taking anything.
+bool ring_reader_peek(const struct ring_reader *reader, enum ring_record_kind kind,
+                      struct ring_entry *entry);
+
 // Copies a record's fixed part. If the record is shorter, the ring is corrupted.
 static inline bool ring_reader_copy(struct ring_reader *reader, const struct ring_entry *entry,
                                     void *fixed, size_t size)

@@ -52,12 +52,13 @@ enum ring_record_kind {
     RING_FREE,
     RING_MOVE,
     RING_RESET_MIRRORS,
+    RING_CPU_SAMPLE,
 };
 
 // Every object that is loaded now; it replaces the previous list. `ring_object`s follow.
 struct ring_objects {
     struct ring_record record;
-    uint64_t count;
+    uint64_t covers_earlier_samples; // nothing has been unloaded since the previous list
 };
 
 enum ring_object_role {
@@ -113,6 +114,19 @@ struct ring_allocation {
     uint64_t address, size;
     uint64_t replaces; // a block that this one's realloc released, or 0
     struct ring_saved_registers registers;
+    struct ring_stack stack;
+};
+
+enum {
+    RING_CPU_REGISTERS = 17
+};
+
+struct ring_cpu_sample {
+    struct ring_record record;
+    uint64_t weight_ns;
+    uint64_t flags;
+    uint64_t registers[RING_CPU_REGISTERS]; // in DWARF's order
+    char thread_name[16];
     struct ring_stack stack;
 };
 

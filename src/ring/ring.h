@@ -53,6 +53,7 @@ struct ring_header {
     _Atomic uint64_t lost_frees;
     _Atomic uint64_t blocked_ns;
     _Atomic uint64_t unfollowed_children; // forked, and then unable to reach the collector
+    _Atomic uint64_t unsampled_threads;   // for which there was no CPU timer to be had
     _Atomic uint32_t client_error;
 
     // Written by the collector.

@@ -23,7 +23,8 @@ struct source_frames {
     VECTOR(struct source_frame) list; // innermost first; the last is the physical function
 };
 
-// `image` must have a readable file and outlive the symbolizer, which owns all that it hands out.
+// `image` must be readable or made up, and outlive the symbolizer, which owns all that it hands
+// out.
 struct symbolizer *symbolizer_create(struct image *image);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 

@@ -3,9 +3,6 @@
 #include "base/memory.h"
 #include "unwind/expression.h"
 
-// A key is the address as found on the stack; one that is an instruction's own has this bit.
-#define KEY_IS_EXACT (UINT64_C(1) << 63)
-
 enum {
     MAX_FRAMES = 1 << 18
 };
@@ -48,10 +45,10 @@ void unwind_cache_clear(struct unwind_cache *cache)
 __attribute__((noinline)) static const struct unwind_site *
 resolve(struct unwind_cache *cache, uint64_t key, struct unwind_site *uncached)
 {
-    bool is_return = !(key & KEY_IS_EXACT);
+    bool is_return = !(key & UNWIND_KEY_IS_EXACT);
     *uncached = (struct unwind_site){.key = key};
-    enum unwind_answer answer =
-        cache->resolve(cache->context, (key & ~KEY_IS_EXACT) - is_return, is_return, uncached);
+    enum unwind_answer answer = cache->resolve(
+        cache->context, (key & ~UNWIND_KEY_IS_EXACT) - is_return, is_return, uncached);
     // Only now: the resolver may have cleared the cache.
     if (!cache->slots || cache->count * 3 > cache->mask)
         grow(cache);
@@ -61,6 +58,13 @@ resolve(struct unwind_cache *cache, uint64_t key, struct unwind_site *uncached)
     *site = *uncached;
     cache->count++;
     return site;
+}
+
+const struct unwind_site *unwind_cache_site(struct unwind_cache *cache, uint64_t key)
+{
+    struct unwind_site uncached;
+    const struct unwind_site *site = cache->slots ? probe(cache->slots, cache->mask, key) : NULL;
+    return site && site->key ? site : resolve(cache, key, &uncached);
 }
 
 // New frames are gathered, leaf first, behind the old ones in the path.
@@ -109,19 +113,19 @@ __attribute__((noinline)) static struct position step_slowly(struct walk *walk, 
     for (unsigned number = 0; number < REGISTER_IP; number++)
         registers.known |= (uint32_t)recover(walk, number, &registers.values[number]) << number;
     registers.values[REGISTER_SP] = at.sp;
-    registers.values[REGISTER_IP] = at.key & ~KEY_IS_EXACT;
+    registers.values[REGISTER_IP] = at.key & ~UNWIND_KEY_IS_EXACT;
 
     bool is_signal = false;
     if (!expression_step(rule, walk->stack, &registers, &is_signal))
         return (struct position){0};
     uint64_t ip = registers.values[REGISTER_IP], sp = registers.values[REGISTER_SP];
     // Only a signal or a leaf may lead elsewhere than up the stack; otherwise it could loop.
-    if ((ip & KEY_IS_EXACT) || (sp <= at.sp && !is_signal && !is_leaf))
+    if ((ip & UNWIND_KEY_IS_EXACT) || (sp <= at.sp && !is_signal && !is_leaf))
         return (struct position){0};
     walk->restored = registers;
     walk->base = &walk->restored;
     walk->base_index = walk->path->frames.count;
-    return (struct position){ip | (is_signal ? KEY_IS_EXACT : 0), sp};
+    return (struct position){ip | (is_signal ? UNWIND_KEY_IS_EXACT : 0), sp};
 }
 
 // Steps from the newest frame to its caller, and sets the path's `is_whole` at a root.
@@ -137,8 +141,11 @@ static inline struct position step(struct walk *walk, const struct unwind_rule *
             (rule->kind == UNWIND_GUESS && (cfa < at.sp || cfa % 8)))
             return (struct position){0};
     }
+    walk->path->frames.items[walk->path->frames.count - 1].bp =
+        cfa; // if that is where it came from
     cfa += (uint64_t)rule->cfa_offset;
-    if (cfa <= at.sp || !machine_stack_read(walk->stack, cfa - 8, &key) || (key & KEY_IS_EXACT))
+    if (cfa <= at.sp || !machine_stack_read(walk->stack, cfa - 8, &key) ||
+        (key & UNWIND_KEY_IS_EXACT))
         return (struct position){0};
     // Runtimes that make their own stacks end them with a null return address.
     if (__builtin_expect(!key, 0))
@@ -232,7 +239,7 @@ void unwind_stack(struct unwind_cache *cache, const struct machine_registers *re
     walk.path = path;
     walk.base = registers;
     walk.base_index = first_new;
-    struct position at = {registers->values[REGISTER_IP] | KEY_IS_EXACT,
+    struct position at = {registers->values[REGISTER_IP] | UNWIND_KEY_IS_EXACT,
                           registers->values[REGISTER_SP]};
     while (at.key && path->frames.count - first_new < MAX_FRAMES) {
         bool is_leaf = path->frames.count == first_new;
@@ -265,7 +272,6 @@ void unwind_stack(struct unwind_cache *cache, const struct machine_registers *re
         frame->cfa_register = site->rule.cfa_register;
         memcpy(frame->saved_at, site->rule.saved_at, PRESERVED_COUNT);
         at = step(&walk, &site->rule, at, is_leaf);
-        frame->bp = at.sp - (uint64_t)site->rule.cfa_offset; // if its CFA came from bp
     }
     splice(&walk, first_new);
 }

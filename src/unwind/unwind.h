@@ -38,10 +38,16 @@ struct unwind_cache {
 // Forgets everything, as is needed when code is unmapped. The cache may be used again.
 void unwind_cache_clear(struct unwind_cache *cache);
 
+// A key is a return address, or with this bit an instruction's own.
+#define UNWIND_KEY_IS_EXACT (UINT64_C(1) << 63)
+
+// Null if it is not code. The pointer holds until the cache is used again.
+const struct unwind_site *unwind_cache_site(struct unwind_cache *cache, uint64_t key);
+
 struct unwind_frame {
     uint32_t tag;
     uint32_t note; // the caller's; it stays for as long as the frame does
-    // The rest is private.
+    // The rest is the unwinder's.
     uint64_t key, sp;
     uint64_t bp;         // if it needs bp
     uint64_t bp_address; // where it saved its caller's bp, if that needs it

@@ -1,0 +1,61 @@
+// CPU samples, from whichever source, corrected for skid and counted by stack and thread.
+#pragma once
+
+#include "record/export.h"
+
+struct cpu_row {
+    const struct process *process;
+    uint32_t node, thread_name;
+    uint64_t samples, weight;
+};
+
+// Zero it and set the first three fields.
+struct cpu_tally {
+    struct recording *recording;
+    uint64_t hz;
+    bool corrects_skid;
+    struct interner thread_names, row_keys;
+    VECTOR(struct cpu_row) rows;
+};
+
+enum skid {
+    SKID_ONE_INSTRUCTION, // a timer's
+    SKID_NONE,            // the PMU marked it exact
+    SKID_UNKNOWN,
+};
+
+struct cpu_sample {
+    const struct machine_registers *registers; // null if it has no user-mode part
+    uint64_t flags;
+    struct machine_stack stack;
+    const uint64_t *chain; // as frame_chain_splice takes it
+    size_t chain_count;
+    const uint32_t *kernel_places; // leaf first
+    size_t kernel_count;
+    enum skid skid;
+    uint64_t exact_address; // with SKID_NONE; it may be older than the registers
+    const char *thread_name;
+    uint32_t thread_hint;
+    uint64_t weight;
+};
+
+void cpu_tally_add(struct cpu_tally *tally, struct process *process,
+                   const struct cpu_sample *sample);
+// Adds time that no sample stands for, under a frame that says why.
+void cpu_tally_add_missing(struct cpu_tally *tally, const struct process *process,
+                           const char *frame, uint64_t weight);
+
+struct cpu_totals {
+    const char *source;
+    double ns_per_weight;
+    int64_t cpu_ns;           // all that the processes used, by the kernel's account; 0 if unknown
+    int64_t hidden_kernel_ns; // how much of that may have been kernel time that we could not sample
+};
+
+void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
+                      struct recorded_profile *result);
+void cpu_tally_destroy(struct cpu_tally *tally);
+
+int64_t cpu_time_of(const struct timeval *time);
+// A running process's CPU time, or 0.
+int64_t cpu_time_of_process(pid_t pid);

@@ -1,0 +1,249 @@
+#include <dirent.h>
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "record/cpu_tally.h"
+#include "record/kernel_symbols.h"
+#include "record/perf_queue.h"
+#include "record/perf_tasks.h"
+#include "record/source_cpu.h"
+
+struct perf_source {
+    struct source source;
+    struct cpu_options options;
+    struct perf_choice choice;
+    struct perf_events events;
+    struct perf_queue queue;
+    struct perf_tasks tasks;
+    struct kernel_symbols kernel;
+    struct cpu_tally tally;
+    struct cpu_totals totals;
+    struct map event_by_thread_and_ring; // when attaching
+    int64_t cpu_at_start_ns, cpu_lately_ns;
+    uint64_t lost, throttles, samples, weight;
+};
+
+// A thread that starts while we attach can inherit an event and be given one too.
+static bool is_duplicate(struct perf_source *self, const struct perf_sample_head *head,
+                         uint32_t ring)
+{
+    uint64_t key = map_key_of_pair(head->tid, ring);
+    uint32_t event = (uint32_t)head->id & INT32_MAX,
+             first = map_get(&self->event_by_thread_and_ring, key);
+    if (first == MAP_NONE)
+        map_put(&self->event_by_thread_and_ring, key, event);
+    return first != MAP_NONE && first != event;
+}
+
+static enum skid skid_of(const struct perf_source *self, const struct perf_sample_head *head)
+{
+    if (head->header.misc & PERF_RECORD_MISC_EXACT_IP)
+        return SKID_NONE;
+    return self->choice.is_pmu ? SKID_UNKNOWN : SKID_ONE_INSTRUCTION;
+}
+
+static void take_sample(struct perf_source *self, const struct queued_record *record)
+{
+    enum {
+        DEEPEST_KERNEL_STACK = 256
+    };
+    const struct perf_sample_head *head = (const void *)record->bytes;
+    if (self->options.is_attaching && is_duplicate(self, head, record->ring))
+        return;
+    struct perf_sample parsed;
+    perf_sample_parse(head, record->size, &parsed);
+    struct perf_thread *thread =
+        perf_tasks_thread(&self->tasks, (pid_t)head->pid, (pid_t)head->tid);
+
+    uint32_t kernel_places[DEEPEST_KERNEL_STACK];
+    size_t kernel_count = MIN(parsed.kernel_count, COUNT_OF(kernel_places));
+    for (size_t i = 0; i < kernel_count; i++)
+        kernel_places[i] = kernel_symbols_place(&self->kernel, &self->tally.recording->catalog,
+                                                parsed.kernel_chain[i] - (i > 0));
+    // In the midst of an exec or an exit, the user-mode registers belong to a program that is gone.
+    bool has_user_part =
+        parsed.has_registers &&
+        (!kernel_count ||
+         (parsed.stack.size &&
+          address_space_tag(&thread->process->space, parsed.registers.values[REGISTER_IP]) !=
+              catalog_named_place(&self->tally.recording->catalog, "[unknown code]")));
+    struct cpu_sample sample = {
+        .registers = has_user_part ? &parsed.registers : NULL,
+        .flags = parsed.flags,
+        .stack = parsed.stack,
+        .chain = parsed.user_chain,
+        .chain_count = parsed.user_count,
+        .kernel_places = kernel_places,
+        .kernel_count = kernel_count,
+        .skid = skid_of(self, head),
+        .exact_address = head->ip,
+        .thread_name = thread->name,
+        .thread_hint = head->tid,
+        .weight = head->period,
+    };
+    cpu_tally_add(&self->tally, thread->process, &sample);
+    self->samples++;
+    self->weight += head->period;
+}
+
+static void preview(const struct queued_record *record, void *context)
+{
+    perf_tasks_preview(context, (const void *)record->bytes);
+}
+
+static int64_t take_batch(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    perf_queue_refresh(&self->queue, preview, &self->tasks);
+    for (struct queued_record *record; (record = perf_queue_take(&self->queue)); free(record)) {
+        const struct perf_event_header *header = (const void *)record->bytes;
+        if (header->type == PERF_RECORD_SAMPLE) {
+            take_sample(self, record);
+        } else if (header->type == PERF_RECORD_LOST) {
+            self->lost += ((const struct perf_lost *)header)->count;
+            perf_tasks_note_loss(&self->tasks);
+        } else {
+            self->throttles += header->type == PERF_RECORD_THROTTLE;
+            perf_tasks_apply(&self->tasks, header);
+        }
+    }
+    if (self->options.is_attaching) {
+        int64_t cpu_ns = cpu_time_of_process(self->tally.recording->first_pid);
+        self->cpu_lately_ns = MAX(self->cpu_lately_ns, cpu_ns);
+    }
+    return 25 * NS_PER_MS;
+}
+
+// Returns through `*any_new` whether there was a thread that `opened` lacked.
+static struct error *open_threads(struct perf_source *self, pid_t pid, struct map *opened,
+                                  bool *any_new)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return opened->count ? NULL : error_create("there is no process %d", pid);
+    struct error *err = NULL;
+    for (struct dirent *entry; !err && (entry = readdir(folder));) {
+        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (!tid || map_put(opened, (uint64_t)tid, 0) != MAP_NONE)
+            continue;
+        *any_new = true;
+        err = self->events.rings.count
+                  ? perf_events_add_thread(&self->events, tid)
+                  : perf_events_open(&self->events, &self->choice, self->options.hz, tid, false);
+        if (err && err->system_code == ESRCH) { // the main thread may have exited before the others
+            error_destroy(err);
+            err = NULL;
+            perf_events_close(&self->events);
+        } else if (!err) {
+            perf_tasks_thread(&self->tasks, pid, tid);
+        }
+    }
+    closedir(folder);
+    return err;
+}
+
+static struct error *attach(struct source *source, pid_t pid)
+{
+    enum {
+        MOST_SCANS = 4
+    };
+    struct perf_source *self = (struct perf_source *)source;
+    if (!self->options.is_attaching) {
+        TRY(perf_events_open(&self->events, &self->choice, self->options.hz, pid, true));
+        return perf_queue_start(&self->queue, &self->events);
+    }
+    // A thread that had no event yet may have started another meanwhile.
+    AUTO(map_destroy) struct map opened = {0};
+    self->cpu_at_start_ns = cpu_time_of_process(pid);
+    bool any_new = true;
+    for (int scans = 0; any_new && scans < MOST_SCANS; scans++) {
+        any_new = false;
+        TRY(open_threads(self, pid, &opened, &any_new));
+    }
+    if (!self->events.rings.count)
+        return error_create("process %d has exited", pid);
+    return perf_queue_start(&self->queue, &self->events);
+}
+
+static void find_totals(struct perf_source *self, struct perf_counts counts,
+                        const struct rusage *usage)
+{
+    bool hides_kernel = self->events.attributes.exclude_kernel;
+    struct cpu_totals *totals = &self->totals;
+    *totals = (struct cpu_totals){self->choice.is_pmu ? "pmu" : "clock", 1,
+                                  (int64_t)counts.running_ns, 0};
+    // Duplicate events count twice.
+    if (self->options.is_attaching)
+        totals->cpu_ns = MIN(totals->cpu_ns, self->cpu_lately_ns - self->cpu_at_start_ns);
+    if (hides_kernel)
+        totals->hidden_kernel_ns = usage ? cpu_time_of(&usage->ru_stime) : totals->cpu_ns;
+    // Cycles are not nanoseconds: use the mean clock rate of the time that was counted.
+    if (self->choice.is_pmu && counts.count)
+        totals->ns_per_weight = (double)(hides_kernel && usage ? cpu_time_of(&usage->ru_utime)
+                                                               : (int64_t)counts.running_ns) /
+                                (double)counts.count;
+    if (totals->ns_per_weight <= 0)
+        totals->ns_per_weight = 1;
+}
+
+static void stop(struct source *source, const struct rusage *usage)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    struct perf_counts counts = perf_events_stop(&self->events);
+    perf_queue_stop(&self->queue);
+    take_batch(source);
+    perf_events_close(&self->events);
+    find_totals(self, counts, usage);
+
+    struct process *first = recording_first_process(self->tally.recording);
+    if (!first)
+        return;
+    // A record of loss is written only when a later record fits.
+    first->health.lost_samples = MAX(self->lost, counts.lost);
+    first->health.throttled = self->throttles;
+    first->health.shrunk_ring_bytes = self->events.was_shrunk ? self->events.ring_size : 0;
+    uint64_t mean_weight =
+        self->samples ? self->weight / self->samples : NS_PER_SECOND / self->options.hz;
+    cpu_tally_add_missing(&self->tally, first, "[lost]", first->health.lost_samples * mean_weight);
+}
+
+static void export(struct source *source, struct recorded_profile *result)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    cpu_tally_export(&self->tally, &self->totals, result);
+}
+
+static void destroy(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    perf_queue_destroy(&self->queue);
+    perf_events_close(&self->events);
+    perf_tasks_destroy(&self->tasks);
+    kernel_symbols_destroy(&self->kernel);
+    cpu_tally_destroy(&self->tally);
+    map_destroy(&self->event_by_thread_and_ring);
+    free(self);
+}
+
+struct error *source_perf_create(struct recording *recording, const struct cpu_options *options,
+                                 enum cpu_source_kind kind, struct source **source)
+{
+    struct perf_choice choice;
+    TRY(perf_choose(perf_open, kind, options->hz, &choice));
+    struct perf_source *self = NEW(struct perf_source);
+    self->source = (struct source){.fd = -1,
+                                   .attach = attach,
+                                   .poll = take_batch,
+                                   .stop = stop,
+                                   .export = export,
+                                   .destroy = destroy};
+    self->options = *options;
+    self->choice = choice;
+    self->tasks.recording = recording;
+    self->tally = (struct cpu_tally){
+        .recording = recording, .hz = options->hz, .corrects_skid = options->corrects_skid};
+    *source = &self->source;
+    return NULL;
+}

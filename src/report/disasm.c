@@ -1,0 +1,180 @@
+// Machine code, with each instruction's figures and source line beside it.
+#include <inttypes.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/pattern.h"
+#include "base/text.h"
+#include "binary/instructions_x86_64.h"
+#include "report/graph.h"
+#include "report/reports.h"
+#include "report/style.h"
+
+// A sampled address, in its file's own terms.
+struct spot {
+    struct image *image;
+    struct address_range routine;
+    uint64_t address;
+    const char *name;
+    int64_t flat, cum;
+    bool matches;
+};
+
+struct spots {
+    VECTOR(struct spot) list;
+    const char *problem; // with the binary of the first match that has one
+};
+
+static void spots_destroy(struct spots *spots)
+{
+    VECTOR_FREE(&spots->list);
+}
+
+// By any function at the address, inlined or not, or by the address itself.
+static bool matches(const struct view *view, const struct location *location,
+                    struct pattern *pattern, uint64_t wanted_address)
+{
+    for (uint32_t i = 0; i < location->line_count; i++)
+        if (pattern_matches(
+                pattern,
+                view_text(view, profile_function_of(view->profile,
+                                                    profile_line_at(view->profile, location, i))
+                                    ->name)))
+            return true;
+    return wanted_address && location->address == wanted_address;
+}
+
+static void gather(struct graph *graph, struct pattern *pattern, uint64_t wanted_address,
+                   struct spots *spots)
+{
+    const struct view *view = graph->view;
+    const struct profile *profile = view->profile;
+    AUTO_FREE bool *is_wanted = NEW_ARRAY(bool, profile->mappings.count);
+    VECTOR_EACH (location, &profile->locations)
+        if (location->mapping != PROFILE_NONE && matches(view, location, pattern, wanted_address))
+            is_wanted[location->mapping] = true;
+
+    AUTO(map_destroy) struct map seen = {0};
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct location *location = &profile->locations.items[i];
+        uint32_t id = graph->table.ids[graph->table.first[i]];
+        const struct node *node = &graph->nodes[id];
+        if (location->mapping == PROFILE_NONE || !is_wanted[location->mapping] ||
+            (!node->flat && !node->cum) || map_put(&seen, id, 0) != MAP_NONE)
+            continue;
+        struct spot spot = {
+            .image = view->code->image_of(view->code->context, profile, location->mapping),
+            .name = view_text(view, node_table_key(&graph->table, id)->name),
+            .flat = node->flat,
+            .cum = node->cum,
+            .matches = matches(view, location, pattern, wanted_address)};
+        uint64_t offset =
+            mapping_file_offset(&profile->mappings.items[location->mapping], location->address);
+        if (spot.image->file && elf_file_code_address(spot.image->file, offset, &spot.address) &&
+            image_function_range(spot.image, spot.address, &spot.routine))
+            VECTOR_PUSH(&spots->list, spot);
+        else if (spot.matches && !spots->problem)
+            spots->problem = spot.image->problem ? spot.image->problem
+                                                 : "its binary does not say where it starts";
+    }
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+    const struct spot *a = left, *b = right;
+    if (a->image != b->image)
+        return strcmp(a->image->path, b->image->path) ? strcmp(a->image->path, b->image->path)
+                                                      : COMPARE(a->image, b->image);
+    return COMPARE(a->address, b->address);
+}
+
+static void format_instruction(const struct view *view, const struct spot *spot,
+                               const struct instruction *instruction, struct buffer *text)
+{
+    buffer_puts(text, instruction_format(spot->image->file, instruction->address,
+                                         view->options.intel_syntax)
+                          .text);
+    bool leaves = instruction->target && instruction->target - spot->routine.start >=
+                                             spot->routine.end - spot->routine.start;
+    const struct symbol *target =
+        leaves ? symbol_table_find(image_symbols(spot->image), instruction->target) : NULL;
+    if (target)
+        buffer_printf(text, " <%s>", target->name);
+}
+
+static void print_instructions(const struct view *view, const struct spot *spot,
+                               const struct spot *end, struct buffer *out)
+{
+    enum {
+        COMMENT_COLUMN = 44
+    };
+    const struct spot routine = *spot;
+    struct instructions code = {0};
+    instructions_decode(routine.image->file, routine.routine, &code);
+    AUTO(buffer_destroy) struct buffer text = {0}, position = {0}, previous_position = {0};
+    VECTOR_EACH (instruction, &code.list) {
+        int64_t flat = 0, cum = 0;
+        for (; spot < end && spot->address < instruction->address + instruction->size; spot++) {
+            flat = value_add(flat, spot->flat);
+            cum = value_add(cum, spot->cum);
+        }
+        text.size = position.size = 0;
+        format_instruction(view, &routine, instruction, &text);
+        view->code->describe(view->code->context, routine.image, instruction->address, &position);
+        // An instruction with samples always says where it is from; the others, when that changes.
+        if (position.size &&
+            (cum || !text_equal(buffer_text(&position), buffer_text(&previous_position)))) {
+            buffer_repeat(&text, ' ', text.size < COMMENT_COLUMN ? COMMENT_COLUMN - text.size : 1);
+            buffer_printf(&text, ";%s", buffer_text(&position));
+        }
+        previous_position.size = 0;
+        buffer_append(&previous_position, position.data, position.size);
+
+        view_print_figures(view, flat, cum, out);
+        buffer_printf(out, " %10" PRIx64 ": ", instruction->address);
+        style_append_name(out, &view->options.terminal, buffer_text(&text), 34);
+        buffer_printf(out, "%s\n", style_code(&view->options.terminal, STYLE_PLAIN));
+    }
+    VECTOR_FREE(&code.list);
+}
+
+struct error *report_disasm(struct view *view, const char *argument, struct buffer *out)
+{
+    AUTO_PATTERN struct pattern *pattern = NULL;
+    TRY(pattern_compile(argument, false, &pattern));
+    view->options.granularity = BY_ADDRESSES;
+    view->options.no_inlines = true;
+    view->options.trim = false;
+    AUTO(graph_destroy) struct graph graph;
+    graph_build(&graph, view, true);
+    AUTO(spots_destroy) struct spots spots = {0};
+    gather(&graph, pattern, text_starts_with(argument, "0x") ? strtoull(argument, NULL, 16) : 0,
+           &spots);
+    VECTOR_SORT(&spots.list, compare_spots);
+
+    size_t routines = 0;
+    buffer_printf(out, "Total: %s\n", view_format(view, view->total).text);
+    for (size_t first = 0, end = 0; first < spots.list.count; first = end) {
+        const struct spot *spot = spots.list.items;
+        int64_t flat = 0, cum = 0;
+        bool any_matches = false;
+        for (; end < spots.list.count && spot[end].image == spot[first].image &&
+               spot[end].routine.start == spot[first].routine.start;
+             end++) {
+            flat = value_add(flat, spot[end].flat);
+            cum = value_add(cum, spot[end].cum);
+            any_matches |= spot[end].matches;
+        }
+        if (!any_matches)
+            continue;
+        routines++;
+        view_print_routine(view, spot[first].name, flat, cum, out);
+        print_instructions(view, spot + first, spot + end, out);
+    }
+    if (spots.problem && !routines)
+        return error_create("cannot disassemble %s: %s", argument, spots.problem);
+    if (spots.problem)
+        view_remark(view, "some matches could not be disassembled: %s", spots.problem);
+    return routines ? pattern_check(pattern)
+                    : error_create("no function with samples and a binary matches %s", argument);
+}
