@@ -16,8 +16,33 @@ struct terminal console_terminal(int fd)
                              !(no_color && *no_color) && !(kind && text_equal(kind, "dumb"))};
 }
 
+static bool shows_progress;
+
+static void clear_progress(void)
+{
+    if (shows_progress)
+        file_write_all(STDERR_FILENO, "\r\033[K", 4);
+    shows_progress = false;
+}
+
+void console_progress(const char *format, ...)
+{
+    struct terminal terminal = console_terminal(STDERR_FILENO);
+    if (!terminal.width)
+        return;
+    AUTO(buffer_destroy) struct buffer text = {0}, line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    text_append_fitted(&line, buffer_text(&text), terminal.width - 1);
+    console_remark(&line);
+    shows_progress = true;
+}
+
 struct error *console_print(const struct buffer *text)
 {
+    clear_progress();
     return file_write_all(STDOUT_FILENO, text->data, text->size)
                ? NULL
                : error_from_errno("cannot write to standard output");
@@ -25,6 +50,7 @@ struct error *console_print(const struct buffer *text)
 
 void console_remark(const struct buffer *text)
 {
+    clear_progress();
     file_write_all(STDERR_FILENO, text->data, text->size);
 }
 
@@ -43,6 +69,7 @@ void console_note(const char *format, ...)
 
 int console_conclude(struct error *err)
 {
+    clear_progress();
     if (!err)
         return 0;
     console_note("%s", err->message);

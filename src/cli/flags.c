@@ -144,6 +144,8 @@ static const char *dashes(const struct flag *flag)
 struct error *flags_assign(const struct flag *const *tables, const struct flag *flag,
                            const char *value)
 {
+    if (flag->type == FLAG_REFUSED)
+        return error_create("-%s is a flag of pprof's that trueprof does not have", flag->name);
     bool on = false;
     const char *expected =
         flag->type == FLAG_ALIAS ? store(&(struct flag){.target = &on}, value) : store(flag, value);
@@ -151,9 +153,11 @@ struct error *flags_assign(const struct flag *const *tables, const struct flag *
         return error_create("%s%s takes %s, not '%s'", dashes(flag), flag->name, expected, value);
     if (!on)
         return NULL;
-    size_t name_size = strcspn(flag->value_name, "=");
-    return flags_assign(tables, flags_find(tables, flag->value_name, name_size),
-                        flag->value_name + name_size + 1);
+    const char *part = flag->value_name;
+    for (; strchr(part, ' '); part = strchr(part, ' ') + 1)
+        TRY(flags_assign(tables, flags_find(tables, part, strcspn(part, "=")), NULL));
+    return flags_assign(tables, flags_find(tables, part, strcspn(part, "=")),
+                        strchr(part, '=') + 1);
 }
 
 static struct error *unknown_flag(const struct flag *const *tables, const char *argument,
@@ -187,7 +191,7 @@ struct error *flags_parse(const struct flag *const *tables, char **arguments, bo
             return unknown_flag(tables, argument, name, name_size);
         const char *value = name[name_size] ? name + name_size + 1 : NULL;
         if (!value && flag->type != FLAG_SWITCH && flag->type != FLAG_ALIAS &&
-            !(value = *++arguments))
+            flag->type != FLAG_REFUSED && !(value = *++arguments))
             return error_create("%s needs a value: %s", argument, flag->value_name);
         TRY(flags_assign(tables, flag, value));
     }
@@ -214,5 +218,28 @@ void flags_describe(const struct flag *const *tables, struct buffer *out)
             buffer_repeat(out, ' ', HELP_COLUMN - (out->size - start));
             buffer_printf(out, "%s\n", flag->help);
         }
+    }
+}
+
+void flags_print_values(const struct flag *table, struct buffer *out)
+{
+    for (const struct flag *flag = table; flag->name; flag++) {
+        if (flag->type == FLAG_ALIAS || flag->type == FLAG_REFUSED || !flag->name[1])
+            continue;
+        buffer_printf(out, "  %-22s = ", flag->name);
+        const char *choice = flag->value_name;
+        for (int i = 0; flag->type == FLAG_CHOICE && i < *(const int *)flag->target; i++)
+            choice = strchr(choice, '|') + 1;
+        if (flag->type == FLAG_CHOICE)
+            buffer_append(out, choice, strcspn(choice, "|"));
+        else if (flag->type == FLAG_SWITCH)
+            buffer_puts(out, *(const bool *)flag->target ? "true" : "false");
+        else if (flag->type == FLAG_INTEGER)
+            buffer_printf(out, "%lld", (long long)*(const int64_t *)flag->target);
+        else if (flag->type == FLAG_REAL)
+            buffer_printf(out, "%g", *(const double *)flag->target);
+        else if (flag->type == FLAG_TEXT && *(const char **)flag->target)
+            text_append_printable(out, *(const char **)flag->target);
+        buffer_putc(out, '\n');
     }
 }

@@ -21,7 +21,8 @@ enum flag_type {
     FLAG_REAL,     // double
     FLAG_SIZE,     // uint64_t, in bytes: 4096, 64KiB, 1M
     FLAG_DURATION, // uint64_t, in nanoseconds: 10s, 1.5ms; a bare number is seconds
-    FLAG_ALIAS,    // a switch that stands for `expansion`
+    FLAG_ALIAS,    // a switch that stands for others
+    FLAG_REFUSED,  // one of pprof's that we lack
     FLAG_CHOICE,   // int: the value's position in `value_name`, a list like "a|b|c"
 };
 
@@ -29,7 +30,7 @@ struct flag {
     const char *name;
     enum flag_type type;
     void *target;
-    const char *value_name; // in help; for an alias, its expansion, "name=value"
+    const char *value_name; // in help; for an alias, "name=value", with any switches in front
     const char *help;       // null keeps it out of the help
 };
 
@@ -42,6 +43,8 @@ const struct flag *flags_find(const struct flag *const *tables, const char *name
 MUST_CHECK struct error *flags_assign(const struct flag *const *tables, const struct flag *flag,
                                       const char *value);
 void flags_describe(const struct flag *const *tables, struct buffer *out);
+
+void flags_print_values(const struct flag *table, struct buffer *out);
 
 // How many single-letter slips turn one into the other.
 size_t flags_distance(const char *a, size_t a_size, const char *b);

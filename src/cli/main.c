@@ -17,7 +17,9 @@ static void describe(struct buffer *out)
                      "usage: trueprof COMMAND [options] ...\n\ncommands:\n");
     for (const struct verb *verb = verbs; verb->name; verb++)
         buffer_printf(out, "  %-10s %s\n", verb->name, verb->purpose);
-    buffer_puts(out, "\n`trueprof COMMAND --help` gives a command's options and examples.\n");
+    buffer_puts(out, "\n`trueprof COMMAND --help` gives a command's options and examples.\n"
+                     "pprof's own command line works too: trueprof -top -cum cpu.pb.gz; see "
+                     "`trueprof -top --help`.\n");
 }
 
 static const struct verb *find_verb(const char *name, size_t most_slips)
@@ -54,8 +56,12 @@ int main(int count, char **arguments)
         describe(&text);
         return console_conclude(console_print(&text));
     }
-    verb = find_verb(arguments[1], 2);
+    const char *first = arguments[1];
+    if (*first == '-' || strpbrk(first, "./:") || access(first, F_OK) == 0)
+        return verb_pprof(&verb_of_pprof, arguments + 1);
+    verb = find_verb(first, 2);
     return console_conclude(
         verb ? error_create("there is no command %s; did you mean %s?", arguments[1], verb->name)
-             : error_create("there is no command %s; --help lists them", arguments[1]));
+             : error_create("there is no command or file %s; --help lists the commands",
+                            arguments[1]));
 }

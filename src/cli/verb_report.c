@@ -1,108 +1,177 @@
+// The verbs that read profiles, and pprof's own command line.
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/outputs.h"
+#include "cli/prompt.h"
 #include "cli/verbs.h"
-#include "enrich/skid.h"
-#include "formats/formats.h"
-#include "formats/limits.h"
-#include "report/findings.h"
+#include "report/diff.h"
 
-static struct error *load(const char *path, struct profile **profile)
+enum {
+    EXIT_REGRESSION = 1
+};
+
+static struct error *usage_error(const struct verb *verb)
 {
-    AUTO(buffer_destroy) struct buffer bytes = {0};
-    if (text_equal(path, "-")) {
-        path = "standard input";
-        TRY(file_read_fd(STDIN_FILENO, path, LIMIT_INPUT_BYTES, &bytes));
-    } else {
-        TRY(file_read(path, LIMIT_INPUT_BYTES, &bytes));
-    }
-    return formats_read(path, &bytes, profile);
+    return error_create("usage: trueprof %s%s%s", verb->name, *verb->name ? " " : "", verb->usage);
 }
 
-static struct image *image_of(void *binaries, const struct profile *profile, uint32_t mapping)
+// With no output, it is the prompt.
+static struct error *load_and_produce(const struct output *output, const char *pattern,
+                                      struct request *request, const char *const *operands,
+                                      size_t count)
 {
-    return binaries_image(binaries, profile, mapping);
+    if (request->output && !text_equal(request->output, "-"))
+        TRY(file_check_replaceable(request->output));
+    AUTO(inputs_destroy) struct inputs inputs = {0};
+    TRY(inputs_load(&inputs, request, operands, count));
+    return output ? outputs_produce(output, pattern, &inputs, request)
+                  : prompt_run(&inputs, request);
 }
 
-static void describe(void *binaries, struct image *image, uint64_t address, struct buffer *out)
+static struct error *run_report(const struct verb *verb, struct request *request,
+                                const struct string_list *operands)
 {
-    binaries_describe(binaries, image, address, out);
-}
-
-static struct error *run(const struct verb *verb, const struct string_list *operands,
-                         const struct report_options *options, bool deskid, const char *output)
-{
-    const char **next = operands->list.items;
-    size_t left = operands->list.count;
-    const char *pattern = verb->takes_pattern && left ? (left--, *next++) : NULL;
-    AUTO(binaries_destroy)
-    struct binaries binaries = {.given = left > 1 && binaries_is_binary(*next) ? (left--, *next++)
-                                                                               : NULL};
-    if (left != 1 || (!verb->report && !output))
-        return error_create("usage: trueprof %s %s", verb->name, verb->usage);
-    AUTO_PROFILE struct profile *profile = NULL;
-    TRY(load(*next, &profile));
-    if (deskid)
-        TRY(error_wrap(enrich_skid_correct(profile, &binaries), "%s", *next));
-    if (!verb->report)
-        return formats_write_file(profile, output);
-    AUTO(buffer_destroy) struct buffer warning = {0}, text = {0};
-    findings_print_warning(profile, &warning);
-    console_remark(&warning);
-    struct view view;
-    TRY(error_wrap(view_prepare(&view, profile, options), "%s", *next));
-    view.code = &(struct code_finder){&binaries, image_of, describe};
-    TRY(verb->report(&view, pattern, &text));
-    return console_print(&text);
+    const struct output *output = outputs_find(verb->name);
+    if (!output && request->output && !(output = outputs_for_file(request->output)))
+        return error_create("cannot write %s in the format that its name promises; use .pb.gz, "
+                            ".pb, .folded, .speedscope.json, "
+                            ".callgrind, .dot, .svg, .png or .pdf",
+                            request->output);
+    size_t skipped = output && (output->traits & TAKES_PATTERN);
+    if (!output || operands->list.count <= skipped)
+        return usage_error(verb);
+    return load_and_produce(output, skipped ? operands->list.items[0] : NULL, request,
+                            operands->list.items + skipped, operands->list.count - skipped);
 }
 
 int verb_report(const struct verb *verb, char **arguments)
 {
-    struct report_options options = REPORT_DEFAULTS;
-    options.terminal = console_terminal(STDOUT_FILENO);
-    bool deskid = false;
-    const char *output = NULL;
+    AUTO(request_destroy) struct request request;
+    request_start(&request);
+    AUTO(string_list_destroy) struct string_list operands = {0};
+    int status;
+    if (!verb_parse(verb,
+                    (const struct flag *[]){request.shaping_flags, request.reading_flags, NULL},
+                    arguments, false, &operands, &status))
+        return status;
+    return console_conclude(run_report(verb, &request, &operands));
+}
+
+struct choice {
+    bool is_on;
+    const char *pattern;
+};
+
+static struct error *run_chosen(const struct verb *verb, const struct choice *choices,
+                                struct request *request, const struct string_list *operands)
+{
+    const struct output *output = NULL;
+    for (size_t i = 0; outputs[i].name; i++) {
+        if (output && (choices[i].is_on || choices[i].pattern))
+            return error_create("-%s and -%s exclude each other", output->name, outputs[i].name);
+        output = choices[i].is_on || choices[i].pattern ? &outputs[i] : output;
+    }
+    if (!operands->list.count)
+        return usage_error(verb);
+    return load_and_produce(output, output ? choices[output - outputs].pattern : NULL, request,
+                            operands->list.items, operands->list.count);
+}
+
+int verb_pprof(const struct verb *verb, char **arguments)
+{
+    size_t count = 0;
+    while (outputs[count].name)
+        count++;
+    AUTO_FREE struct choice *choices = NEW_ARRAY(struct choice, count);
+    AUTO_FREE struct flag *flags = NEW_ARRAY(struct flag, count + 1);
+    for (size_t i = 0; i < count; i++)
+        flags[i] = outputs[i].traits & TAKES_PATTERN
+                       ? (struct flag){outputs[i].name, FLAG_TEXT, &choices[i].pattern, "REGEX",
+                                       outputs[i].purpose}
+                       : (struct flag){outputs[i].name, FLAG_SWITCH, &choices[i].is_on, NULL,
+                                       outputs[i].purpose};
+    AUTO(request_destroy) struct request request;
+    request_start(&request);
+    AUTO(string_list_destroy) struct string_list operands = {0};
+    int status;
+    if (!verb_parse(
+            verb,
+            (const struct flag *[]){flags, request.shaping_flags, request.reading_flags, NULL},
+            arguments, false, &operands, &status))
+        return status;
+    return console_conclude(run_chosen(verb, choices, &request, &operands));
+}
+
+struct diff_settings {
+    const char *fail_above;
+    int processes; // auto, same, separate
+};
+
+static struct error *run_diff(const struct verb *verb, struct request *request,
+                              const struct diff_settings *settings,
+                              const struct string_list *operands, size_t *regressions)
+{
+    struct diff_options options = {.normalizes = request->normalize, .fail_above = -1};
+    char *end = NULL;
+    if (settings->fail_above &&
+        (!((options.fail_above = strtod(settings->fail_above, &end) / 100) >= 0) ||
+         end == settings->fail_above || !text_equal(end, "%")))
+        return error_create("--fail-above takes a percentage such as 5%%, not '%s'",
+                            settings->fail_above);
+    if (request->bases.list.count || request->diff_bases.list.count || request->options.mean ||
+        request->options.drop_negative)
+        return error_create("diff takes no -base, -diff_base, -mean or -drop_negative");
+    AUTO(inputs_destroy) struct inputs inputs = {0};
+    size_t count = operands->list.count,
+           first = count ? inputs_start(&inputs, request, operands->list.items, count) : 0;
+    if (count - first != 2)
+        return usage_error(verb);
+
+    AUTO_PROFILE struct profile *old = NULL;
+    TRY(inputs_read(&inputs, request, operands->list.items + first, 1, &old));
+    TRY(inputs_read(&inputs, request, operands->list.items + first + 1, 1, &inputs.profile));
+    TRY(error_wrap(compare_pair(&inputs.profile, old, &options.pairing),
+                   "cannot compare %s with %s", inputs.name, operands->list.items[first + 1]));
+    if (settings->processes)
+        options.pairing.shares_samples = settings->processes == 1;
+    TRY(inputs_complete(&inputs, request));
+    TRY(inputs_tidy(&inputs, request));
+
+    AUTO(buffer_destroy) struct buffer text = {0}, remarks = {0};
+    AUTO(view_destroy) struct view view = {0};
+    request->options.errors = false; // a diff always shows its noise
+    TRY(outputs_prepare(&view, &inputs, request, &remarks));
+    view.column %= options.pairing.column_count;
+    TRY(error_wrap(report_diff(&view, &options, &text, regressions), "%s", inputs.name));
+    console_remark(&remarks);
+    return outputs_deliver(&text, request->output);
+}
+
+int verb_diff(const struct verb *verb, char **arguments)
+{
+    AUTO(request_destroy) struct request request;
+    request_start(&request);
+    struct diff_settings settings = {0};
     const struct flag flags[] = {
-        {"deskid", FLAG_SWITCH, &deskid, NULL, "correct another tool's timer profile for skid"},
-        {"o", FLAG_TEXT, &output, "FILE", "where convert writes"},
-        {"source_path", FLAG_TEXT, &options.source_path, "DIR:DIR",
-         "where to look for source files"},
-        {"trim_path", FLAG_TEXT, &options.trim_path, "DIR:DIR",
-         "prefixes to drop from their paths"},
-        {"sample_index", FLAG_TEXT, &options.sample_index, "TYPE",
-         "the sample type to report, by name or number"},
-        {"inuse_space", FLAG_ALIAS, NULL, "sample_index=inuse_space", "bytes in use at the end"},
-        {"inuse_objects", FLAG_ALIAS, NULL, "sample_index=inuse_objects",
-         "blocks in use at the end"},
-        {"alloc_space", FLAG_ALIAS, NULL, "sample_index=alloc_space", "bytes allocated in all"},
-        {"alloc_objects", FLAG_ALIAS, NULL, "sample_index=alloc_objects",
-         "blocks allocated in all"},
-        {"peak_space", FLAG_ALIAS, NULL, "sample_index=peak_space",
-         "bytes in use when the heap was largest"},
-        {"peak_objects", FLAG_ALIAS, NULL, "sample_index=peak_objects",
-         "blocks in use when the heap was largest"},
-        {"own-code", FLAG_SWITCH, &options.own_code, NULL,
-         "charge library and allocator frames to their caller"},
-        {"granularity", FLAG_CHOICE, &options.granularity,
-         "functions|filefunctions|files|lines|addresses", "what a row is"},
-        {"lines", FLAG_ALIAS, NULL, "granularity=lines", "a row for each source line"},
-        {"noinlines", FLAG_SWITCH, &options.no_inlines, NULL,
-         "charge inlined functions to their caller"},
-        {"merge-names", FLAG_SWITCH, &options.merge_names, NULL,
-         "merge what prints alike, as pprof does"},
-        {"unit", FLAG_TEXT, &options.unit, "UNIT",
-         "print values in this unit, such as bytes, MB, ms or auto"},
-        {"cum", FLAG_SWITCH, &options.by_cum, NULL, "sort by cumulative value"},
-        {"nodecount", FLAG_INTEGER, &options.node_count, "N", "show at most N rows"},
-        {"nodefraction", FLAG_REAL, &options.node_fraction, "F",
-         "hide rows below this share of the total (0.005)"},
-        {"json", FLAG_SWITCH, &options.json, NULL, "print JSON"},
+        {"fail-above", FLAG_TEXT, &settings.fail_above, "N%",
+         "exit 1 if a row grew by more than this, and by more than noise"},
+        {"processes", FLAG_CHOICE, &settings.processes, "auto|same|separate",
+         "whether the two are dumps of one process"},
         {0},
     };
     AUTO(string_list_destroy) struct string_list operands = {0};
     int status;
-    if (!verb_parse(verb, (const struct flag *[]){flags, NULL}, arguments, false, &operands,
-                    &status))
+    if (!verb_parse(
+            verb,
+            (const struct flag *[]){flags, request.shaping_flags, request.reading_flags, NULL},
+            arguments, false, &operands, &status))
         return status;
-    return console_conclude(run(verb, &operands, &options, deskid, output));
+    size_t regressions = 0;
+    status = console_conclude(run_diff(verb, &request, &settings, &operands, &regressions));
+    if (!status && regressions)
+        console_note("%zu row%s grew by more than %s, and by more than noise", regressions,
+                     regressions == 1 ? "" : "s", settings.fail_above);
+    return !status && regressions ? EXIT_REGRESSION : status;
 }

@@ -1,38 +1,62 @@
 #include "cli/verbs.h"
 
+#include <string.h>
+
 #include "cli/console.h"
+
+#define PROFILES "[BINARY] PROFILE..."
 
 const struct verb verbs[] = {
     {"heap", verb_heap, "[options] -- COMMAND [ARGUMENT...]", "record what a program allocates",
      "trueprof heap -- ./server --port 8080\n"
-     "trueprof heap --interval 1 -o exact.pb.gz -- sqlite3 :memory: 'select 1'\n",
-     NULL, false},
+     "trueprof heap --interval 1 -o exact.pb.gz -- sqlite3 :memory: 'select 1'\n"},
     {"cpu", verb_cpu, "[options] (-- COMMAND [ARGUMENT...] | -p PID)",
      "record where a program spends CPU time",
      "trueprof cpu -- xz -k large.tar\n"
-     "trueprof cpu --hz 99 --duration 30s -p 1234\n",
-     NULL, false},
+     "trueprof cpu --hz 99 --duration 30s -p 1234\n"},
     {"doctor", verb_doctor, "", "say what this machine lets you record, and how to allow more",
-     "trueprof doctor\n", NULL, false},
-    {"top", verb_report, "[options] PROFILE", "list the functions that cost most",
-     "trueprof top heap.pb.gz\n"
-     "trueprof top --own-code -alloc_space -lines heap.pb.gz\n",
-     report_top, false},
-    {"tags", verb_report, "[options] PROFILE",
-     "break a profile down by its labels, such as block size",
-     "trueprof tags -alloc_space heap.pb.gz\n", report_tags, false},
-    {"list", verb_report, "[options] REGEX [BINARY] PROFILE",
-     "show the source of matching functions, line by line",
+     "trueprof doctor\n"},
+    {"top", verb_report, "[options] " PROFILES, "list the functions that cost most",
+     "trueprof top --errors cpu.pb.gz\n"
+     "trueprof top --own-code -alloc_space -lines heap.pb.gz\n"},
+    {"tree", verb_report, "[options] " PROFILES,
+     "show each of them between its callers and callees",
+     "trueprof tree -nodecount 10 cpu.pb.gz\n"},
+    {"peek", verb_report, "[options] REGEX " PROFILES,
+     "show the callers and callees of matching functions", "trueprof peek memcpy cpu.pb.gz\n"},
+    {"list", verb_report, "[options] REGEX " PROFILES, "show their source, line by line",
      "trueprof list parse_row cpu.pb.gz\n"
-     "trueprof list --deskid BenchmarkSum pkg.test cpu.prof\n",
-     report_list, true},
-    {"disasm", verb_report, "[options] REGEX [BINARY] PROFILE",
-     "show their machine code, instruction by instruction", "trueprof disasm parse_row cpu.pb.gz\n",
-     report_disasm, true},
-    {"convert", verb_report, "[options] -o FILE [BINARY] PROFILE", "write a profile again",
-     "trueprof convert --deskid -o corrected.pb.gz pkg.test cpu.prof\n", NULL, false},
+     "trueprof list --deskid BenchmarkSum pkg.test cpu.prof\n"},
+    {"disasm", verb_report, "[options] REGEX " PROFILES,
+     "show their machine code, instruction by instruction",
+     "trueprof disasm parse_row cpu.pb.gz\n"},
+    {"tags", verb_report, "[options] " PROFILES,
+     "break a profile down by its labels, such as block size",
+     "trueprof tags -alloc_space heap.pb.gz\n"},
+    {"traces", verb_report, "[options] " PROFILES, "print every sample",
+     "trueprof traces -focus parse_row cpu.pb.gz\n"},
+    {"raw", verb_report, "[options] " PROFILES, "print a profile's entries",
+     "trueprof raw cpu.pb.gz\n"},
+    {"comments", verb_report, "[options] " PROFILES, "print its comments and health records",
+     "trueprof comments cpu.pb.gz\n"},
+    {"dot", verb_report, "[options] " PROFILES, "print the call graph, for Graphviz",
+     "trueprof dot cpu.pb.gz | dot -Tsvg >cpu.svg\n"},
+    {"diff", verb_diff, "[options] [BINARY] OLD NEW",
+     "rank what changed, and mark what is only noise",
+     "trueprof diff before.pb.gz after.pb.gz\n"
+     "trueprof diff -alloc_space --fail-above 5% main.pb.gz branch.pb.gz\n"},
+    {"convert", verb_report, "[options] -o FILE " PROFILES,
+     "merge profiles, or write one in the format that FILE's name asks for",
+     "trueprof convert -o all.pb.gz monday.pb.gz tuesday.pb.gz\n"
+     "trueprof convert -o cpu.speedscope.json cpu.pb.gz\n"
+     "trueprof convert --deskid -o corrected.pb.gz pkg.test cpu.prof\n"},
     {0},
 };
+
+const struct verb verb_of_pprof = {"", verb_pprof, "[REPORT] [options] " PROFILES,
+                                   "pprof's command line; with no report, its prompt",
+                                   "trueprof -top -alloc_space -base a.pb.gz b.pb.gz\n"
+                                   "trueprof -seconds 10 localhost:6060\n"};
 
 static void describe(const struct verb *verb, const struct flag *const *tables, struct buffer *out)
 {

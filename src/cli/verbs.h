@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "report/reports.h"
 
 struct verb {
     const char *name;
@@ -10,19 +9,21 @@ struct verb {
     const char *usage; // what follows the name
     const char *purpose;
     const char *examples; // a line each
-    report_function *report;
-    bool takes_pattern;
 };
 
 // Ends with an entry that has no name.
 extern const struct verb verbs[];
+// pprof's own command line, which has no verb.
+extern const struct verb verb_of_pprof;
 
 // Parses a verb's arguments. False if the verb is done, with this status: its help has been
 // printed, or an error.
 bool verb_parse(const struct verb *verb, const struct flag *const *tables, char **arguments,
                 bool stop_at_operand, struct string_list *operands, int *status);
 
+int verb_heap(const struct verb *verb, char **arguments);
 int verb_cpu(const struct verb *verb, char **arguments);
 int verb_doctor(const struct verb *verb, char **arguments);
-int verb_heap(const struct verb *verb, char **arguments);
 int verb_report(const struct verb *verb, char **arguments);
+int verb_diff(const struct verb *verb, char **arguments);
+int verb_pprof(const struct verb *verb, char **arguments);

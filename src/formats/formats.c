@@ -1,15 +1,76 @@
 #include "formats/formats.h"
 
+#include <strings.h>
+
 #include "base/file.h"
 #include "base/gzip.h"
 #include "base/text.h"
+#include "formats/folded.h"
 #include "formats/limits.h"
+#include "formats/perf_script.h"
 #include "formats/pprof.h"
+#include "formats/speedscope.h"
+
+static text_reader *choose_text_reader(struct text_lines *lines)
+{
+    static const char *const contention[] = {"--- contentionz ",
+                                             "--- mutex:", "--- contention:", NULL};
+    const char *first = text_lines_take(lines), *second = text_lines_peek(lines);
+    lines->next = 0;
+    if (!first)
+        return folded_read;
+    if (text_starts_with(first, "--- heapz") ||
+        (second && text_starts_with(second, "format") && strstr(second, "java")))
+        return legacy_java_read;
+    if (text_starts_with(first, "heap profile:"))
+        return legacy_heap_read;
+    if (text_starts_with(first, "heap_v2/"))
+        return legacy_jemalloc_read;
+    if (text_starts_with_any(first, contention))
+        return legacy_contention_read;
+    if (text_starts_with(first, "--- threadz") || text_starts_with(first, "--- Thread "))
+        return legacy_thread_read;
+    if (text_starts_with(first + strcspn(first, " "), " profile: total "))
+        return legacy_count_read;
+    return perf_script_detect(first) ? perf_script_read : folded_read;
+}
+
+static struct error *read_text(struct buffer *bytes, struct profile *profile)
+{
+    AUTO(text_lines_destroy) struct text_lines lines;
+    TRY(text_lines_split(&lines, bytes));
+    const char *first = text_lines_take(&lines);
+    if (first && (strncasecmp(first, "<!doctype", 9) == 0 || strncasecmp(first, "<html", 5) == 0))
+        return text_lines_fault(&lines,
+                                "this is an HTML page, perhaps a server's error, and no profile");
+    if (first && (text_starts_with(first, "{\"") || text_equal(first, "{")))
+        return text_lines_fault(&lines, "this is JSON, which trueprof does not read");
+    lines.next = 0;
+    return choose_text_reader(&lines)(&lines, profile);
+}
+
+static struct error *read_contents(struct buffer *contents, struct profile *profile)
+{
+    const char *start = buffer_text(contents);
+    if (contents->size == 0)
+        return error_create("it is empty");
+    if (text_starts_with(start, "PERFILE2"))
+        return error_create(
+            "this is perf's own file; pipe `perf script -i FILE` to trueprof, and read -");
+    if (text_starts_with(start, "\177ELF"))
+        return error_create("this is a binary; a profile must follow it");
+    if (legacy_cpu_detect(start, contents->size))
+        return legacy_cpu_read(start, contents->size, profile);
+    if (text_lines_detect(start, contents->size))
+        return read_text(contents, profile);
+    return error_wrap(pprof_read(start, contents->size, profile), "not a valid pprof profile");
+}
 
 struct error *formats_read(const char *name, struct buffer *bytes, struct profile **profile)
 {
     AUTO(buffer_destroy) struct buffer contents = *bytes;
     *bytes = (struct buffer){0};
+    *profile = NULL;
     bool was_gzipped = gzip_detect(contents.data, contents.size);
     if (was_gzipped) {
         AUTO(buffer_destroy) struct buffer packed = contents;
@@ -17,35 +78,61 @@ struct error *formats_read(const char *name, struct buffer *bytes, struct profil
         TRY(error_wrap(gzip_inflate(packed.data, packed.size, LIMIT_INPUT_BYTES, &contents), "%s",
                        name));
     }
-    if (contents.size == 0)
-        return error_create("%s is empty", name);
+    AUTO_PROFILE struct profile *read = profile_create();
+    TRY(error_wrap(read_contents(&contents, read), "%s%s", name, was_gzipped ? ", inflated" : ""));
+    *profile = read;
+    read = NULL;
+    return NULL;
+}
 
-    *profile = profile_create();
-    struct error *err = pprof_read(contents.data, contents.size, *profile);
-    if (err) {
-        profile_destroy(*profile);
-        *profile = NULL;
-    }
-    return error_wrap(err, "%s%s is not a valid pprof profile", name,
-                      was_gzipped ? ", inflated," : "");
+enum output_format formats_by_extension(const char *path)
+{
+    static const struct {
+        const char *extension;
+        enum output_format format;
+    } known[] = {
+        {".pb", FORMAT_PLAIN_PPROF},    {".folded", FORMAT_FOLDED},
+        {".collapsed", FORMAT_FOLDED},  {".json", FORMAT_SPEEDSCOPE},
+        {".pftrace", FORMAT_UNWRITTEN}, {".html", FORMAT_UNWRITTEN},
+        {".sqlite", FORMAT_UNWRITTEN},  {".svg", FORMAT_UNWRITTEN},
+        {".png", FORMAT_UNWRITTEN},     {".pdf", FORMAT_UNWRITTEN},
+        {".dot", FORMAT_UNWRITTEN},     {".callgrind", FORMAT_UNWRITTEN},
+        {".txt", FORMAT_UNWRITTEN},
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (text_ends_with(path, known[i].extension))
+            return known[i].format;
+    return FORMAT_PPROF;
+}
+
+struct error *formats_write(const struct profile *profile, enum output_format format,
+                            uint32_t column, struct buffer *out)
+{
+    AUTO(buffer_destroy) struct buffer plain = {0};
+    if (format == FORMAT_SPEEDSCOPE)
+        return speedscope_write(profile, column, out);
+    if (format == FORMAT_FOLDED)
+        folded_write(profile, column, out);
+    else
+        pprof_write(profile, format == FORMAT_PPROF ? &plain : out);
+    if (format == FORMAT_PPROF)
+        gzip_deflate(plain.data, plain.size, out);
+    return NULL;
 }
 
 struct error *formats_check_output(const char *path)
 {
-    static const char *const unwritten[] = {".pftrace", ".folded", ".json", ".html", ".svg"};
-    for (size_t i = 0; i < COUNT_OF(unwritten); i++)
-        if (text_ends_with(path, unwritten[i]))
-            return error_create("cannot write %s: there is no writer for %s files; use .pb.gz",
-                                path, unwritten[i]);
+    if (formats_by_extension(path) == FORMAT_UNWRITTEN)
+        return error_create("cannot write %s in the format that its name promises; use .pb.gz, "
+                            ".folded or .speedscope.json",
+                            path);
     return file_check_replaceable(path);
 }
 
 struct error *formats_write_file(const struct profile *profile, const char *path)
 {
-    AUTO(buffer_destroy) struct buffer plain = {0}, packed = {0};
-    pprof_write(profile, &plain);
-    if (text_ends_with(path, ".pb"))
-        return file_replace(path, plain.data, plain.size);
-    gzip_deflate(plain.data, plain.size, &packed);
-    return file_replace(path, packed.data, packed.size);
+    AUTO(buffer_destroy) struct buffer bytes = {0};
+    TRY(formats_write(profile, formats_by_extension(path), profile_default_column(profile),
+                      &bytes));
+    return file_replace(path, bytes.data, bytes.size);
 }

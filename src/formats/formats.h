@@ -10,6 +10,19 @@
 MUST_CHECK struct error *formats_read(const char *name, struct buffer *bytes,
                                       struct profile **profile);
 
-// Fails if `path` names a format that cannot be written. An unknown extension means pprof.
+enum output_format {
+    FORMAT_PPROF, // also for an extension that means nothing
+    FORMAT_PLAIN_PPROF,
+    FORMAT_FOLDED,
+    FORMAT_SPEEDSCOPE,
+    FORMAT_UNWRITTEN, // an extension that promises something else
+};
+
+enum output_format formats_by_extension(const char *path);
+// `column` matters to the formats that hold only one, or open on one.
+MUST_CHECK struct error *formats_write(const struct profile *profile, enum output_format format,
+                                       uint32_t column, struct buffer *out);
+
+// Fails now if `path` names a format or a place that cannot be written.
 MUST_CHECK struct error *formats_check_output(const char *path);
 MUST_CHECK struct error *formats_write_file(const struct profile *profile, const char *path);

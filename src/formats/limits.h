@@ -6,3 +6,5 @@
 #define LIMIT_INPUT_BYTES ((size_t)1 << 30) // as read, and again as inflated
 #define LIMIT_STACK_DEPTH ((size_t)1 << 20)
 #define LIMIT_SAMPLE_TYPES ((size_t)1 << 10)
+
+#define LIMIT_STACK_DEPTH_CAUSE "a stack is deeper than the limit of 1048576 frames"

@@ -173,8 +173,7 @@ static void read_stack(struct parser *parser, const struct wire_field *field, st
         }
     }
     if (ids.next < ids.end)
-        wire_fail(&parser->source, field->position,
-                  "a stack is deeper than the limit of %zu frames", LIMIT_STACK_DEPTH);
+        wire_fail(&parser->source, field->position, LIMIT_STACK_DEPTH_CAUSE);
     profile->stacks.count += depth;
     sample->depth += (uint32_t)depth;
 }

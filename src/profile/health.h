@@ -41,6 +41,8 @@
     X(unsampled_ns, false)                                                                         \
     X(unsampled_kernel_ns, false)                                                                  \
     X(unsampled_threads, false)                                                                    \
+    X(skipped_lines, false)                                                                        \
+    X(first_skipped_line, false)                                                                   \
     X(throttled, false)                                                                            \
     X(shrunk_ring_bytes, false)
 

@@ -23,3 +23,18 @@ void labels_find_units(struct profile *profile, struct map *unit_by_key)
     }
     VECTOR_FREE(&keys);
 }
+
+void labels_add_to_all(struct profile *profile, const char *key, const char *text)
+{
+    struct label added = {.key = profile_intern(profile, key)};
+    added.text = profile_intern(profile, text);
+    VECTOR_EACH (sample, &profile->samples) {
+        size_t first = profile->labels.count;
+        for (uint32_t i = 0; i < sample->label_count; i++)
+            if (profile_label_at(profile, sample, i)->key != added.key)
+                VECTOR_PUSH(&profile->labels, *profile_label_at(profile, sample, i));
+        VECTOR_PUSH(&profile->labels, added);
+        sample->first_label = (uint32_t)first;
+        sample->label_count = (uint32_t)(profile->labels.count - first);
+    }
+}

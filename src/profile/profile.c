@@ -61,6 +61,15 @@ uint32_t profile_find_sample_type(const struct profile *profile, const char *typ
     return PROFILE_NONE;
 }
 
+uint32_t profile_default_column(const struct profile *profile)
+{
+    uint32_t named =
+        profile_find_sample_type(profile, profile_text(profile, profile->default_sample_type));
+    return profile->default_sample_type && named != PROFILE_NONE
+               ? named
+               : (uint32_t)profile->sample_types.count - 1;
+}
+
 void profile_add_comment(struct profile *profile, const char *text)
 {
     VECTOR_PUSH(&profile->comments, profile_intern(profile, text));

@@ -148,6 +148,12 @@ static inline int64_t value_abs(int64_t value)
     return value < 0 ? (int64_t)(0 - (uint64_t)value) : value;
 }
 
+// A divisor of 0 means none.
+static inline int64_t value_mean(int64_t sum, int64_t divisor)
+{
+    return divisor == 0 || (sum == INT64_MIN && divisor == -1) ? sum : sum / divisor;
+}
+
 // Truncates, and saturates where a conversion would be undefined.
 int64_t value_from_double(double value);
 
@@ -155,6 +161,8 @@ int64_t value_from_double(double value);
 void profile_add_sample_type(struct profile *profile, const char *type, const char *unit);
 // PROFILE_NONE if no column has that name.
 uint32_t profile_find_sample_type(const struct profile *profile, const char *type);
+// The one that the profile names, or else its last. It must have one.
+uint32_t profile_default_column(const struct profile *profile);
 void profile_add_comment(struct profile *profile, const char *text);
 
 // Adds a sample whose stack is what has been pushed to `stacks` since `first_location`.

@@ -57,6 +57,8 @@ struct quantity unit_convert(int64_t value, const char *from, const char *to)
 {
     bool is_automatic = text_equal(to, "auto") || text_equal(to, "minimum");
     const struct unit *source = unit_find(from);
+    if (text_equal(from, UNIT_MILLIONTHS))
+        return (struct quantity){(double)value / 1e6, ""};
     if (!source) {
         static const char *const unprinted[] = {"count", "sample", "unit", NULL};
         return (struct quantity){(double)value,
@@ -85,7 +87,10 @@ struct short_text unit_format(int64_t value, const char *from, const char *to)
         return (struct short_text){"0"};
     if (text_ends_with(out.text, ".00"))
         size -= 3;
-    snprintf(out.text + size, sizeof out.text - size, "%s", quantity.symbol);
+    // An unknown unit is the profile's own text.
+    AUTO(buffer_destroy) struct buffer symbol = {0};
+    text_append_printable(&symbol, quantity.symbol);
+    snprintf(out.text + size, sizeof out.text - size, "%s", buffer_text(&symbol));
     return out;
 }
 

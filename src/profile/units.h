@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// The unit of counts that have fractions, which print as plain numbers.
+#define UNIT_MILLIONTHS "millionths"
+
 struct unit {
     const char *symbol;
     const char *spellings[3];

@@ -65,9 +65,11 @@ static char *key_of(const struct code_range *range)
         return string_format("%s", range->build_id);
     struct stat status = {0};
     stat(range->path, &status);
-    return string_format("%s %" PRIu64 " %ju %jd.%ld", range->path, range->inode,
-                         (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
-                         status.st_mtim.tv_nsec);
+    // The same whether the loader or the kernel reported it, unless it has been replaced.
+    bool is_there = status.st_ino && (!range->inode || range->inode == status.st_ino);
+    return string_format("%s %" PRIu64 " %ju %jd.%ld", is_there ? "" : range->path,
+                         is_there ? status.st_dev : range->inode, (uintmax_t)status.st_ino,
+                         (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
 static struct module *add_module(struct catalog *catalog, struct image *image)
@@ -79,21 +81,46 @@ static struct module *add_module(struct catalog *catalog, struct image *image)
     return module;
 }
 
+// Where the id of the module with this key is kept; CATALOG_NONE there if it has none yet.
+// It holds until the next call.
+static uint32_t *module_slot(struct catalog *catalog, const char *key)
+{
+    uint32_t index = interner_add_string(&catalog->module_keys, key);
+    if (index == catalog->module_by_key.count)
+        VECTOR_PUSH(&catalog->module_by_key, CATALOG_NONE);
+    return &catalog->module_by_key.items[index];
+}
+
+static uint32_t open_module(struct catalog *catalog, pid_t pid, const struct code_range *range)
+{
+    struct elf_file *file = NULL;
+    struct error *err = open_file(pid, range, &file);
+    // One report of a file may have its build ID and another not; it is still one module.
+    uint32_t id = (uint32_t)catalog->modules.count,
+             *same_build = file && *file->build_id ? module_slot(catalog, file->build_id) : &id;
+    if (*same_build < id) {
+        elf_file_destroy(file);
+        return *same_build;
+    }
+    *same_build = id;
+    // The loader knows a library by a link and the kernel by its target; name it one way.
+    AUTO_FREE char *real_path =
+        file && text_equal(file->path, range->path) ? realpath(range->path, NULL) : NULL;
+    struct module *module = add_module(
+        catalog, image_create(real_path ? real_path : range->path, range->build_id, file));
+    image_note_problem(module->image, err);
+    module->first_bias = range->start - range->file_offset;
+    module->lowest_offset = range->file_offset;
+    return id;
+}
+
 uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct code_range *range)
 {
     AUTO_FREE char *key = key_of(range);
-    uint32_t id = interner_add_string(&catalog->module_keys, key);
-    if (id == catalog->modules.count) {
-        struct elf_file *file = NULL;
-        struct error *err = open_file(pid, range, &file);
-        // The loader knows a library by a link and the kernel by its target; name it one way.
-        AUTO_FREE char *real_path =
-            file && text_equal(file->path, range->path) ? realpath(range->path, NULL) : NULL;
-        struct module *module = add_module(
-            catalog, image_create(real_path ? real_path : range->path, range->build_id, file));
-        image_note_problem(module->image, err);
-        module->first_bias = range->start - range->file_offset;
-        module->lowest_offset = range->file_offset;
+    uint32_t id = *module_slot(catalog, key);
+    if (id == CATALOG_NONE) {
+        id = open_module(catalog, pid, range);
+        *module_slot(catalog, key) = id;
     }
     struct module *module = catalog->modules.items[id];
     module->is_client |= range->is_client;
@@ -112,11 +139,10 @@ bool catalog_is_file(const char *path)
 
 uint32_t catalog_add_made_up_module(struct catalog *catalog, const char *name)
 {
-    uint32_t id = interner_add_string(&catalog->module_keys, name);
+    uint32_t id = (uint32_t)catalog->modules.count;
     // At addresses that no process can have.
-    if (id == catalog->modules.count)
-        add_module(catalog, image_create(name, "", NULL))->first_bias =
-            (UINT64_C(1) << 62) + ((uint64_t)id << 40);
+    add_module(catalog, image_create(name, "", NULL))->first_bias =
+        (UINT64_C(1) << 62) + ((uint64_t)id << 40);
     return id;
 }
 
@@ -161,6 +187,7 @@ void catalog_destroy(struct catalog *catalog)
     }
     VECTOR_FREE(&catalog->modules);
     interner_destroy(&catalog->module_keys);
+    VECTOR_FREE(&catalog->module_by_key);
     interner_destroy(&catalog->names);
     interner_destroy(&catalog->places);
 }

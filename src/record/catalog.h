@@ -36,7 +36,8 @@ struct place {
 };
 
 struct catalog {
-    struct interner module_keys;
+    struct interner module_keys; // one module may have several
+    VECTOR(uint32_t) module_by_key;
     VECTOR(struct module *) modules;
     struct interner names;
     struct interner places; // of struct place

@@ -62,12 +62,12 @@ static void gather(struct graph *graph, struct pattern *pattern, uint64_t wanted
         if (location->mapping == PROFILE_NONE || !is_wanted[location->mapping] ||
             (!node->flat && !node->cum) || map_put(&seen, id, 0) != MAP_NONE)
             continue;
-        struct spot spot = {
-            .image = view->code->image_of(view->code->context, profile, location->mapping),
-            .name = view_text(view, node_table_key(&graph->table, id)->name),
-            .flat = node->flat,
-            .cum = node->cum,
-            .matches = matches(view, location, pattern, wanted_address)};
+        struct spot spot = {.image =
+                                view->code.image_of(view->code.context, profile, location->mapping),
+                            .name = view_text(view, node_table_key(&graph->table, id)->name),
+                            .flat = node->flat,
+                            .cum = node->cum,
+                            .matches = matches(view, location, pattern, wanted_address)};
         uint64_t offset =
             mapping_file_offset(&profile->mappings.items[location->mapping], location->address);
         if (spot.image->file && elf_file_code_address(spot.image->file, offset, &spot.address) &&
@@ -120,7 +120,7 @@ static void print_instructions(const struct view *view, const struct spot *spot,
         }
         text.size = position.size = 0;
         format_instruction(view, &routine, instruction, &text);
-        view->code->describe(view->code->context, routine.image, instruction->address, &position);
+        view->code.describe(view->code.context, routine.image, instruction->address, &position);
         // An instruction with samples always says where it is from; the others, when that changes.
         if (position.size &&
             (cum || !text_equal(buffer_text(&position), buffer_text(&previous_position)))) {

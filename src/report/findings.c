@@ -28,6 +28,10 @@ static void add_losses(struct findings *findings, const struct health *sum)
                          : "their bytes are shown as [lost]; raise --interval or --buffer-size",
             "%" PRIu64 " of %" PRIu64 " samples were lost", sum->lost_samples,
             sum->lost_samples + sum->samples);
+    if (sum->skipped_lines)
+        add(findings, true, "a stack's line ends in a blank and a count",
+            "%" PRIu64 " of its lines are not stacks and were left out, from line %" PRIu64,
+            sum->skipped_lines, sum->first_skipped_line);
     if (sum->lost_frees)
         add(findings, true, "their blocks look in use; record again with a larger --interval",
             "%" PRIu64 " frees were lost", sum->lost_frees);

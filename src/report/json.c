@@ -1,15 +1,6 @@
 #include "report/json.h"
 
-#include "base/memory.h"
-#include "base/text.h"
 #include "report/findings.h"
-
-json_t *report_json_text(const char *text)
-{
-    AUTO(buffer_destroy) struct buffer valid = {0};
-    text_append_utf8(&valid, text);
-    return json_string(buffer_text(&valid));
-}
 
 json_t *report_json_start(const struct view *view)
 {
@@ -17,21 +8,25 @@ json_t *report_json_start(const struct view *view)
     findings_collect(&findings, view->profile);
     json_t *warnings = json_array();
     VECTOR_EACH (finding, &findings.list)
-        json_array_append_new(warnings, report_json_text(finding->what));
+        json_array_append_new(warnings, json_of_text(finding->what));
     string_id type = view->profile->sample_types.items[view->column].type;
-    return json_pack("{so so sI so}", "sample_type", report_json_text(view_text(view, type)),
-                     "unit", report_json_text(view->sample_unit), "total", (json_int_t)view->total,
+    return json_pack("{so so so so}", "sample_type", json_of_text(view_text(view, type)), "unit",
+                     json_of_text(view->sample_unit), "total", report_json_value(view, view->total),
                      "warnings", warnings);
+}
+
+json_t *report_json_value(const struct view *view, int64_t value)
+{
+    return json_integer(view_divide(view, value));
+}
+
+json_t *report_json_interval(const struct view *view, struct interval interval)
+{
+    return json_pack("[o o]", report_json_value(view, interval.low),
+                     report_json_value(view, interval.high));
 }
 
 void report_json_finish(json_t *root, struct buffer *out)
 {
-    // ASCII only, so that no control character in a name can reach a terminal.
-    AUTO_FREE char *text =
-        json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    if (!text)
-        memory_exhausted();
-    buffer_puts(out, text);
-    buffer_putc(out, '\n');
-    json_decref(root);
+    json_append_and_release(out, root, JSON_INDENT(2));
 }

@@ -7,6 +7,12 @@
 typedef struct error *report_function(struct view *view, const char *argument, struct buffer *out);
 
 report_function report_top;
+report_function report_tree; // with a pattern, it is peek
+report_function report_traces;
 report_function report_tags;
+report_function report_raw;
+report_function report_comments;
+report_function report_callgrind;
+report_function report_dot;
 report_function report_list;
 report_function report_disasm;

@@ -37,7 +37,7 @@ static void print_top(struct profile *profile, const char *type, bool own_code, 
     options.sample_index = type;
     options.unit = "auto";
     options.own_code = own_code;
-    struct view view;
+    AUTO(view_destroy) struct view view;
     struct error *err = view_prepare(&view, profile, &options);
     error_destroy(err);
     if (err || view.total == 0)

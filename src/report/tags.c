@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "profile/labels.h"
+#include "report/error_bars.h"
 #include "report/json.h"
 #include "report/reports.h"
 #include "report/style.h"
@@ -11,11 +11,11 @@ struct tag {
     string_id key, text;
     bool is_number;
     int64_t number, value;
+    struct noise noise;
 };
 
 struct tags {
     const struct view *view;
-    struct map unit_by_key;
     struct interner index_by_label; // so that each distinct label is formatted once
     VECTOR(uint32_t) tag_of_label;
     struct map index_by_text;
@@ -24,25 +24,17 @@ struct tags {
 
 static void tags_destroy(struct tags *tags)
 {
-    map_destroy(&tags->unit_by_key);
     interner_destroy(&tags->index_by_label);
     VECTOR_FREE(&tags->tag_of_label);
     map_destroy(&tags->index_by_text);
     VECTOR_FREE(&tags->list);
 }
 
-// pprof groups numbers by their rounded text, so 32769 and 32770 bytes become one "32kB".
-// A number is rounded here only if that loses nothing.
 static string_id text_of_number(const struct tags *tags, const struct label *label)
 {
-    const struct report_options *options = &tags->view->options;
-    const char *unit = view_text(tags->view, map_get(&tags->unit_by_key, label->key));
-    struct short_text text = unit_format(label->number, unit, options->unit);
-    double hundredths = unit_convert(label->number, unit, options->unit).value * 100;
-    if (options->json || (!options->merge_names && !unit_find(unit)))
+    struct short_text text = view_format_label(tags->view, label, tags->view->options.unit);
+    if (tags->view->options.json)
         snprintf(text.text, sizeof text.text, "%" PRId64, label->number);
-    else if (!options->merge_names && hundredths != (double)value_from_double(hundredths))
-        text = unit_format(label->number, unit, unit);
     return profile_intern(tags->view->profile, text.text);
 }
 
@@ -54,8 +46,8 @@ static struct tag *tag_of(struct tags *tags, const struct label *label)
         string_id text = label->text ? label->text : text_of_number(tags, label);
         uint32_t index = map_get(&tags->index_by_text, map_key_of_pair(label->key, text));
         if (index == MAP_NONE) {
-            index = (uint32_t)VECTOR_PUSH(&tags->list,
-                                          {label->key, text, !label->text, label->number, 0});
+            index = (uint32_t)VECTOR_PUSH(
+                &tags->list, {label->key, text, !label->text, label->number, 0, {0, 0}});
             map_put(&tags->index_by_text, map_key_of_pair(label->key, text), index);
         }
         VECTOR_PUSH(&tags->tag_of_label, index);
@@ -85,14 +77,19 @@ static json_t *key_as_json(const struct tags *tags, const struct tag *first, con
 {
     const struct view *view = tags->view;
     json_t *rows = json_array();
-    for (const struct tag *tag = first; tag < end; tag++)
-        json_array_append_new(rows, json_pack("{so sI}", "tag",
-                                              tag->is_number
-                                                  ? json_integer(tag->number)
-                                                  : report_json_text(view_text(view, tag->text)),
-                                              "value", (json_int_t)tag->value));
-    return json_pack("{so sI so}", "key", report_json_text(view_text(view, first->key)), "total",
-                     (json_int_t)sum_of(first, end), "rows", rows);
+    for (const struct tag *tag = first; tag < end; tag++) {
+        json_t *row = json_pack("{so so}", "tag",
+                                tag->is_number ? json_integer(tag->number)
+                                               : json_of_text(view_text(view, tag->text)),
+                                "value", report_json_value(view, tag->value));
+        if (view->options.errors)
+            json_object_set_new(
+                row, "interval",
+                report_json_interval(view, noise_interval(&view->noise, tag->value, tag->noise)));
+        json_array_append_new(rows, row);
+    }
+    return json_pack("{so so so}", "key", json_of_text(view_text(view, first->key)), "total",
+                     report_json_value(view, sum_of(first, end)), "rows", rows);
 }
 
 static size_t format_figure(const struct view *view, int64_t value, struct buffer *figure)
@@ -127,7 +124,10 @@ static void print_key(const struct view *view, const struct tag *first, const st
     size_t indent = text_length(key) + 3 + widest;
     for (const struct tag *tag = first; tag < end; tag++) {
         buffer_repeat(out, ' ', indent - format_figure(view, tag->value, &figure));
-        buffer_printf(out, "%s: ", buffer_text(&figure));
+        buffer_puts(out, buffer_text(&figure));
+        if (view->options.errors)
+            error_bar_print(view, noise_interval(&view->noise, tag->value, tag->noise), out);
+        buffer_puts(out, ": ");
         if (terminal->width) {
             style_append_bar(out, terminal, tag->value, view->total);
             buffer_putc(out, ' ');
@@ -142,11 +142,16 @@ struct error *report_tags(struct view *view, const char *argument, struct buffer
 {
     (void)argument;
     AUTO(tags_destroy) struct tags tags = {.view = view};
-    labels_find_units(view->profile, &tags.unit_by_key);
     VECTOR_EACH (sample, &view->profile->samples) {
         for (uint32_t i = 0; i < sample->label_count; i++) {
             struct tag *tag = tag_of(&tags, profile_label_at(view->profile, sample, i));
             tag->value = value_add(tag->value, view_value(view, sample));
+            if (view->options.errors) {
+                const struct noise *noise =
+                    &view->noise.samples[sample - view->profile->samples.items];
+                tag->noise = (struct noise){tag->noise.uncertain + noise->uncertain,
+                                            tag->noise.variance + noise->variance};
+            }
         }
     }
     if (tags.list.count)

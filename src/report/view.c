@@ -1,12 +1,17 @@
 #include "report/view.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "profile/health.h"
+#include "profile/columns.h"
+#include "profile/compare.h"
+#include "profile/labels.h"
 #include "profile/own_code.h"
+#include "report/filters.h"
 #include "report/names.h"
 #include "report/style.h"
 
@@ -25,11 +30,7 @@ static struct error *choose_column(const struct profile *profile, const char *wa
     if (profile->sample_types.count == 0)
         return error_create("the profile has no sample types, and so nothing to report");
     if (!wanted || !*wanted) {
-        *column = profile->default_sample_type
-                      ? profile_find_sample_type(
-                            profile, profile_text(profile, profile->default_sample_type))
-                      : PROFILE_NONE;
-        *column = MIN(*column, (uint32_t)profile->sample_types.count - 1);
+        *column = profile_default_column(profile);
         return NULL;
     }
     char *end;
@@ -42,35 +43,121 @@ static struct error *choose_column(const struct profile *profile, const char *wa
     return *column < profile->sample_types.count ? NULL : unknown_column(profile, wanted);
 }
 
+// With -diff_base it is the base's total.
+static int64_t find_total(const struct view *view)
+{
+    string_id base_key = profile_find_string(view->profile, COMPARE_BASE_LABEL);
+    int64_t totals[2] = {0, 0}, divisors[2] = {0, 0};
+    VECTOR_EACH (sample, &view->profile->samples) {
+        bool is_base =
+            base_key != PROFILE_NONE && profile_find_label(view->profile, sample, base_key);
+        for (int i = 0; i <= is_base; i++) {
+            totals[i] = value_add(totals[i], value_abs(view_value(view, sample)));
+            divisors[i] = value_add(divisors[i], view_divisor(view, sample));
+        }
+    }
+    return value_mean(totals[totals[1] > 0], divisors[totals[1] > 0]);
+}
+
+static struct error *model_noise(struct view *view)
+{
+    if (view->options.mean)
+        return error_create("--errors has no intervals for -mean");
+    noise_model_destroy(&view->noise);
+    return error_wrap(
+        noise_model_build(&view->noise, view->profile, view->column, 0, view->profile->period),
+        "--errors has nothing to go by");
+}
+
 struct error *view_prepare(struct view *view, struct profile *profile,
                            const struct report_options *options)
 {
-    *view = (struct view){.profile = profile, .options = *options};
+    *view = (struct view){
+        .profile = profile, .options = *options, .hides_health = options->terminal.width != 0};
+    if (options->divide_by <= 0)
+        return error_create("-divide_by must be above zero");
     TRY(choose_column(profile, options->sample_index, &view->column));
     view->sample_unit = profile_text(profile, profile->sample_types.items[view->column].unit);
-    VECTOR_EACH (sample, &profile->samples)
-        view->total = value_add(view->total, value_abs(view_value(view, sample)));
+    if (options->errors)
+        TRY(model_noise(view));
+    struct noise whole = view->noise.whole;
+
+    labels_find_units(profile, &view->unit_by_key);
     if (options->own_code)
         own_code_apply(profile);
+    filters_add_tag_frames(view);
+    view->total = find_total(view);
+    TRY(filters_apply(view));
+    if (options->relative_percentages)
+        view->total = find_total(view);
     if (!options->merge_names)
         names_keep_apart(profile);
+
+    // Again, for the samples that are left, whose shares are still of the unfiltered whole.
+    if (options->errors)
+        TRY(model_noise(view));
+    view->noise.whole = whole;
     return NULL;
+}
+
+void view_destroy(struct view *view)
+{
+    noise_model_destroy(&view->noise);
+    map_destroy(&view->unit_by_key);
+}
+
+void view_apply_to_profile(const struct view *view)
+{
+    for (uint32_t i = 0; i < view->profile->sample_types.count; i++)
+        columns_scale(view->profile, i, 1 / view->options.divide_by);
+    VECTOR_EACH (location, &view->profile->locations) {
+        if (view->options.no_inlines && location->line_count) {
+            location->first_line += location->line_count - 1;
+            location->line_count = 1;
+        }
+    }
+}
+
+int64_t view_divide(const struct view *view, int64_t value)
+{
+    return view->options.divide_by == 1
+               ? value
+               : value_from_double((double)value * (1 / view->options.divide_by));
 }
 
 struct short_text view_format(const struct view *view, int64_t value)
 {
-    return unit_format(value, view->sample_unit, view->options.unit);
+    return unit_format(view_divide(view, value), view->sample_unit, view->options.unit);
+}
+
+// pprof groups numbers by their rounded text, so 32769 and 32770 bytes are both "32kB", and it
+// glues -unit to a pid. Here a number is rounded only if that loses nothing.
+struct short_text view_format_label(const struct view *view, const struct label *label,
+                                    const char *to)
+{
+    const char *unit = view_text(view, map_get(&view->unit_by_key, label->key));
+    double hundredths = unit_convert(label->number, unit, to).value * 100;
+    struct short_text exact;
+    if (view->options.merge_names ||
+        (unit_find(unit) && hundredths == (double)value_from_double(hundredths)))
+        return unit_format(label->number, unit, to);
+    snprintf(exact.text, sizeof exact.text, "%" PRId64 "%s", label->number,
+             unit_find(unit) ? unit_find(unit)->symbol : "");
+    return exact;
 }
 
 void view_choose_unit(struct view *view, int64_t smallest)
 {
     if (!text_equal(view->options.unit, "minimum"))
         return;
-    smallest = smallest ? smallest : view->total;
+    int64_t largest = view_divide(view, view->total);
+    smallest = smallest ? view_divide(view, smallest) : largest;
     const char *unit = unit_convert(smallest, view->sample_unit, "auto").symbol;
     // Two decimals can show a hundredth of the unit.
-    if (!text_equal(unit, unit_convert(view->total, view->sample_unit, "auto").symbol) &&
-        smallest < INT64_MAX / 100 && smallest * 100 < view->total)
+    if (!view->keeps_whole_units &&
+        !text_equal(unit, unit_convert(largest, view->sample_unit, "auto").symbol) &&
+        value_abs(smallest) / 100 < INT64_MAX / 10000 && smallest > INT64_MIN &&
+        smallest * 100 < largest)
         unit = unit_convert(smallest * 100, view->sample_unit, "auto").symbol;
     view->options.unit = *unit ? unit : view->sample_unit;
 }
@@ -115,11 +202,11 @@ void view_print_header(const struct view *view, struct buffer *out)
     }
     VECTOR_EACH (comment, &profile->comments) {
         const char *text = view_text(view, *comment);
-        // A person has been told in words what the health records say.
-        if (*text != '#' && !(view->options.terminal.width && text_starts_with(text, "trueprof.")))
+        if (*text != '#' && !(view->hides_health && text_starts_with(text, "trueprof.")))
             print_line(out, "", text);
     }
-    print_line(out, "Type: ", view_text(view, profile->sample_types.items[view->column].type));
+    print_line(out, view->options.mean ? "Type: mean_" : "Type: ",
+               view_text(view, profile->sample_types.items[view->column].type));
     print_line(out, "Doc: ", view_text(view, profile->doc_url));
     print_times(view, out);
 }

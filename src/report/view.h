@@ -3,7 +3,8 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "profile/profile.h"
+#include "base/map.h"
+#include "profile/noise.h"
 #include "profile/units.h"
 #include "report/options.h"
 
@@ -16,17 +17,32 @@ struct code_finder {
 };
 
 struct view {
-    const struct code_finder *code; // the caller's to set, for disassembly
+    struct code_finder code; // the caller's to set, for disassembly
     struct profile *profile;
     struct report_options options;
     uint32_t column;
     const char *sample_unit;
-    int64_t total; // the sum of absolute values
+    int64_t total;            // the sum of absolute values
+    struct map unit_by_key;   // of numeric labels
+    struct noise_model noise; // with --errors
+    bool keeps_whole_units;   // the report has no decimals
+    bool hides_health;        // its reader has been told in words what the records say
 };
 
 // Applies the options to `profile`, which it changes and goes on borrowing.
+// Destroy the view even after an error.
 MUST_CHECK struct error *view_prepare(struct view *view, struct profile *profile,
                                       const struct report_options *options);
+
+void view_destroy(struct view *view);
+// For a file that is written in place of a report: applies the options that only printing would.
+void view_apply_to_profile(const struct view *view);
+
+// What -mean divides by; otherwise 0.
+static inline int64_t view_divisor(const struct view *view, const struct sample *sample)
+{
+    return view->options.mean ? profile_values(view->profile, sample)[0] : 0;
+}
 
 static inline int64_t view_value(const struct view *view, const struct sample *sample)
 {
@@ -38,6 +54,9 @@ static inline const char *view_text(const struct view *view, string_id id)
     return profile_text(view->profile, id);
 }
 
+int64_t view_divide(const struct view *view, int64_t value);
+struct short_text view_format_label(const struct view *view, const struct label *label,
+                                    const char *to);
 struct short_text view_format(const struct view *view, int64_t value);
 // Replaces the unit "minimum" by one that suits a report whose smallest figure is `smallest`.
 void view_choose_unit(struct view *view, int64_t smallest);

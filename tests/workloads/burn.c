@@ -99,7 +99,7 @@ SITE static void on_signal(int number)
 SITE static long tiny(long value)
 {
     // Its prologue and epilogue are most of it.
-    __asm__ volatile("" : : : "rbx", "rbp", "r12", "r13", "r14", "r15");
+    __asm__ volatile("" : : : "rbx", "r12", "r13", "r14", "r15");
     return value;
 }
 
@@ -126,7 +126,7 @@ SITE static void in_generated_code(long milliseconds)
         ((void (*)(void))page)();
 }
 
-static void in_coroutine(void)
+SITE static void in_coroutine(void)
 {
     burn(unit_ms);
 }

@@ -1,0 +1,207 @@
+#include "cli/inputs.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "enrich/local_symbols.h"
+#include "enrich/readable_names.h"
+#include "enrich/skid.h"
+#include "formats/formats.h"
+#include "formats/limits.h"
+#include "net/fetch.h"
+#include "profile/compare.h"
+#include "profile/frame_filter.h"
+#include "profile/merge.h"
+#include "report/findings.h"
+
+struct symbolize_mode {
+    bool is_local, forces, demangles, renames;
+    enum demangle_detail detail;
+};
+
+static struct error *parse_mode(const char *text, struct symbolize_mode *mode)
+{
+    static const char *const details[] = {[DEMANGLE_SCOPE] = "demangle=default",
+                                          [DEMANGLE_TEMPLATES] = "demangle=templates",
+                                          [DEMANGLE_SIGNATURE] = "demangle=full"};
+    *mode = (struct symbolize_mode){.is_local = true, .demangles = true};
+    AUTO_FREE char *copy = memory_copy_string(text ? text : "");
+    for (char *rest = copy, *word; (word = strsep(&rest, ":"));) {
+        size_t detail = 0;
+        while (detail < COUNT_OF(details) && !text_equal(word, details[detail]))
+            detail++;
+        if (detail < COUNT_OF(details)) {
+            mode->detail =
+                detail == DEMANGLE_SIGNATURE ? DEMANGLE_FULL : (enum demangle_detail)detail;
+            mode->renames |= detail != DEMANGLE_SCOPE;
+        } else if (text_equal(word, "none") || text_equal(word, "no")) {
+            *mode = (struct symbolize_mode){0};
+        } else if (text_equal(word, "demangle=none")) {
+            mode->demangles = false;
+            mode->renames = true;
+        } else if (text_equal(word, "force")) {
+            mode->forces = mode->renames = true;
+        } else if (text_equal(word, "remote")) {
+            mode->is_local = false;
+        } else if (*word && !text_equal(word, "local") && !text_equal(word, "fastlocal")) {
+            return error_create("-symbolize has no mode %s", word);
+        }
+    }
+    return NULL;
+}
+
+// What took the server half a minute to make is kept, as pprof keeps it.
+static void save_copy(const struct buffer *bytes)
+{
+    const char *chosen = getenv("PPROF_TMPDIR"), *home = getenv("HOME");
+    AUTO_FREE char *folder =
+        chosen ? memory_copy_string(chosen) : string_format("%s/pprof", home ? home : ".");
+    AUTO_FREE char *path =
+        string_format("%s/pprof.%lld.prof", folder, (long long)clock_read_ns(CLOCK_REALTIME));
+    mkdir(folder, 0777);
+    struct error *err = file_replace(path, bytes->data, bytes->size);
+    console_note("%s%s", err ? "no copy was kept: " : "saved a copy in ",
+                 err ? err->message : path);
+    error_destroy(err);
+}
+
+static struct error *read_source(const struct request *request, const char *source,
+                                 struct profile **profile)
+{
+    AUTO(buffer_destroy) struct buffer bytes = {0};
+    if (text_equal(source, "-")) {
+        TRY(file_read_fd(STDIN_FILENO, "standard input", LIMIT_INPUT_BYTES, &bytes));
+        return formats_read("standard input", &bytes, profile);
+    }
+    if (access(source, F_OK) == 0 || !fetch_is_url(source)) {
+        TRY(file_read(source, LIMIT_INPUT_BYTES, &bytes));
+        return formats_read(source, &bytes, profile);
+    }
+    AUTO_FREE char *name = fetch_public_name(source);
+    console_progress("fetching %s", name);
+    TRY(error_wrap(fetch_url(source,
+                             &(struct fetch_options){request->seconds, request->timeout_seconds,
+                                                     LIMIT_INPUT_BYTES},
+                             &bytes),
+                   "cannot fetch %s", name));
+    AUTO(buffer_destroy) struct buffer copy = {0};
+    buffer_append(&copy, bytes.data, bytes.size);
+    TRY(formats_read(name, &bytes, profile));
+    save_copy(&copy);
+    return NULL;
+}
+
+static struct error *read_one(struct inputs *inputs, const struct request *request,
+                              const char *source, struct profile **profile)
+{
+    TRY(read_source(request, source, profile));
+    // As in pprof, so that a binary has a mapping to belong to.
+    if (!(*profile)->mappings.count) {
+        VECTOR_PUSH(&(*profile)->mappings, {0});
+        VECTOR_EACH (location, &(*profile)->locations)
+            location->mapping = 0;
+    }
+    struct mapping *main_binary = &(*profile)->mappings.items[0];
+    if (inputs->binaries.given && !main_binary->file)
+        main_binary->file = profile_intern(*profile, inputs->binaries.given);
+    return request->deskid
+               ? error_wrap(enrich_skid_correct(*profile, &inputs->binaries), "%s", source)
+               : NULL;
+}
+
+size_t inputs_start(struct inputs *inputs, struct request *request, const char *const *operands,
+                    size_t count)
+{
+    VECTOR_PUSH(&request->debug_folders.list, NULL);
+    inputs->binaries.debug_folders = request->debug_folders.list.items;
+    inputs->binaries.given = count > 1 && binaries_is_binary(*operands) ? *operands : NULL;
+    inputs->name = fetch_public_name(operands[inputs->binaries.given != NULL]);
+    return inputs->binaries.given != NULL;
+}
+
+struct error *inputs_read(struct inputs *inputs, const struct request *request,
+                          const char *const *sources, size_t count, struct profile **sum)
+{
+    if (count == 1)
+        return read_one(inputs, request, *sources, sum);
+    AUTO(merger_destroy) struct merger merger = {0};
+    for (size_t i = 0; i < count; i++) {
+        AUTO_PROFILE struct profile *profile = NULL;
+        console_progress("reading %zu of %zu", i + 1, count);
+        TRY(read_one(inputs, request, sources[i], &profile));
+        TRY(error_wrap(merger_add(&merger, profile), "cannot add %s to %s", sources[i],
+                       sources[0]));
+    }
+    bool has_mixed_periods = merger.has_mixed_periods;
+    *sum = merger_finish(&merger);
+    if (has_mixed_periods && text_equal(profile_text(*sum, (*sum)->period_type.type), "space"))
+        profile_add_comment(*sum, NOISE_MIXED_PERIODS);
+    return NULL;
+}
+
+struct error *inputs_complete(struct inputs *inputs, const struct request *request)
+{
+    struct symbolize_mode mode;
+    TRY(parse_mode(request->symbolize, &mode));
+    AUTO(buffer_destroy) struct buffer remarks = {0};
+    if (inputs->profile->locations.count > 100000)
+        console_progress("naming addresses");
+    if (mode.is_local)
+        local_symbols_apply(inputs->profile, &inputs->binaries, mode.forces, &remarks);
+    if (request->comment)
+        profile_add_comment(inputs->profile, request->comment);
+    AUTO(buffer_destroy) struct buffer warning = {0};
+    findings_print_warning(inputs->profile, &warning);
+    console_remark(&warning);
+    console_remark(&remarks);
+    return NULL;
+}
+
+struct error *inputs_load(struct inputs *inputs, struct request *request,
+                          const char *const *operands, size_t count)
+{
+    bool keeps_base = request->diff_bases.list.count;
+    const struct string_list *bases = keeps_base ? &request->diff_bases : &request->bases;
+    if (keeps_base && request->bases.list.count)
+        return error_create("-base and -diff_base exclude each other");
+    if (request->normalize && !bases->list.count)
+        return error_create("-normalize needs -base or -diff_base");
+    if (request->options.errors && bases->list.count)
+        return error_create("a subtraction loses both sides' sample counts; for its noise, use "
+                            "`trueprof diff OLD NEW`");
+    size_t skipped = inputs_start(inputs, request, operands, count);
+    TRY(inputs_read(inputs, request, operands + skipped, count - skipped, &inputs->profile));
+    if (bases->list.count) {
+        AUTO_PROFILE struct profile *base = NULL;
+        TRY(inputs_read(inputs, request, bases->list.items, bases->list.count, &base));
+        TRY(error_wrap(compare_subtract(&inputs->profile, base, keeps_base, request->normalize),
+                       "cannot subtract %s from %s", bases->list.items[0], inputs->name));
+    }
+    return inputs_complete(inputs, request);
+}
+
+struct error *inputs_tidy(struct inputs *inputs, const struct request *request)
+{
+    struct symbolize_mode mode;
+    TRY(parse_mode(request->symbolize, &mode));
+    if (mode.demangles)
+        readable_names_apply(inputs->profile, mode.detail, !request->options.merge_names,
+                             mode.renames);
+    VECTOR_EACH (function, &inputs->profile->functions)
+        if (!mode.demangles && mode.renames && function->system_name)
+            function->name = function->system_name;
+    return request->all_frames
+               ? NULL
+               : error_wrap(frame_filter_drop_uninteresting(inputs->profile), "%s", inputs->name);
+}
+
+void inputs_destroy(struct inputs *inputs)
+{
+    profile_destroy(inputs->profile);
+    binaries_destroy(&inputs->binaries);
+    free(inputs->name);
+}

@@ -1,0 +1,55 @@
+#include "enrich/local_symbols.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "enrich/symbolize.h"
+
+static void remark(struct buffer *remarks, const char *text, const char *more)
+{
+    buffer_puts(remarks, "trueprof: ");
+    text_append_printable(remarks, text);
+    buffer_printf(remarks, "%s\n", more);
+}
+
+void local_symbols_apply(struct profile *profile, struct binaries *binaries, bool forces,
+                         struct buffer *remarks)
+{
+    enum {
+        MOST_REMARKS = 3
+    };
+    static const char *const fileless[] = {"[", "linux-vdso", "/dev/", "//anon", "/memfd:", NULL};
+    AUTO_FREE struct image **images = NEW_ARRAY(struct image *, profile->mappings.count);
+    AUTO_FREE bool *is_wanted = NEW_ARRAY(bool, profile->mappings.count);
+    VECTOR_EACH (location, &profile->locations)
+        if (location->mapping != PROFILE_NONE && location->address &&
+            (forces || !location->line_count))
+            is_wanted[location->mapping] = true;
+
+    size_t remark_count = 0;
+    for (uint32_t i = 0; i < profile->mappings.count; i++) {
+        struct mapping *mapping = &profile->mappings.items[i];
+        bool has_names =
+            mapping->has_functions || mapping->has_filenames || mapping->has_line_numbers;
+        bool is_given = i == 0 && binaries->given;
+        if (!is_wanted[i] || (has_names && !forces) ||
+            (!is_given && (!mapping->file ||
+                           text_starts_with_any(profile_text(profile, mapping->file), fileless))))
+            continue;
+        struct image *image = binaries_image(binaries, profile, i);
+        images[i] = image->file ? image : NULL;
+        if (!image->file && remark_count++ < MOST_REMARKS)
+            remark(remarks, image->problem, "");
+        if (image->file && !mapping->build_id && !is_given && remark_count++ < MOST_REMARKS)
+            remark(remarks, image->path, " fits, but the profile has no build ID to check it by");
+        // A dump with no mappings has the addresses at which its program was linked.
+        uint64_t address;
+        if (image->file && mapping->start == 0 && mapping->file_offset == 0 &&
+            image->file->header.e_type == ET_EXEC &&
+            elf_file_code_offset(image->file, image->file->header.e_entry, &address))
+            mapping->start = image->file->header.e_entry - address;
+    }
+    if (remark_count > MOST_REMARKS)
+        buffer_printf(remarks, "trueprof: and likewise for %zu more binaries\n",
+                      remark_count - MOST_REMARKS);
+    enrich_symbolize(profile, images);
+}
