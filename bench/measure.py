@@ -42,8 +42,13 @@ def run(command: Command) -> Run:
     with open(WORK / "stdout", "w+") as output, open(WORK / "stderr", "w+") as errors:
         start = time.perf_counter()
         child = subprocess.Popen(
-            [str(word) for word in command.words], env=os.environ | command.environment,
-            stdin=subprocess.DEVNULL, stdout=output, stderr=errors, cwd=WORK)
+            [str(word) for word in command.words],
+            env=os.environ | command.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            cwd=WORK,
+        )
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -51,8 +56,9 @@ def run(command: Command) -> Run:
         errors.seek(0)
         if child.returncode:
             raise RuntimeError(f"{command.words} failed: {errors.read()}")
-        return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024,
-                   output.read(1 << 20))
+        return Run(
+            wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output.read(1 << 20)
+        )
 
 
 def interleave(commands: dict[str, Command], rounds: int) -> dict[str, list[Run]]:
@@ -80,15 +86,18 @@ def ratio(runs: list[Run], peers: list[Run], what: str = "wall") -> float:
 
 def overhead(runs: list[Run], peers: list[Run]) -> str:
     spread = ratios(runs, peers)
-    return (f"{ratio(runs, peers) - 1:+.1%} wall ({min(spread) - 1:+.1%} to {max(spread) - 1:+.1%})"
-            f", {ratio(runs, peers, 'cpu') - 1:+.1%} CPU")
+    return (
+        f"{ratio(runs, peers) - 1:+.1%} wall ({min(spread) - 1:+.1%} to {max(spread) - 1:+.1%})"
+        f", {ratio(runs, peers, 'cpu') - 1:+.1%} CPU"
+    )
 
 
 def compile_program(name: str, *flags: str) -> Path:
     WORK.mkdir(parents=True, exist_ok=True)
     binary = WORK / Path(name).stem
-    subprocess.run(["gcc", "-O2", "-g", "-D_GNU_SOURCE", PROGRAMS / name, "-o", binary, *flags],
-                   check=True)
+    subprocess.run(
+        ["gcc", "-O2", "-g", "-D_GNU_SOURCE", PROGRAMS / name, "-o", binary, *flags], check=True
+    )
     return binary
 
 

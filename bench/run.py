@@ -3,13 +3,20 @@
 import sys
 from collections.abc import Callable
 
+import cpu
 import heap
+import reports
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "heap-loop": heap.allocation_loop,
     "heap-programs": heap.real_programs,
     "heap-exact": heap.every_allocation,
     "heap-parts": heap.parts,
+    "cpu-perf": cpu.against_perf,
+    "cpu-99hz": cpu.low_rate,
+    "cpu-collector": cpu.collector,
+    "reports-pprof": reports.against_pprof,
+    "reports-scaling": reports.scaling,
 }
 
 

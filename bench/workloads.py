@@ -10,8 +10,10 @@ def sqlite(repeats: int) -> Command:
 
 
 def python_json(repeats: int) -> Command:
-    return Command(["/usr/bin/python3", PROGRAMS / "json_round_trip.py", repeats * 10],
-                   {"PYTHONMALLOC": "malloc"})
+    return Command(
+        ["/usr/bin/python3", PROGRAMS / "json_round_trip.py", repeats * 10],
+        {"PYTHONMALLOC": "malloc"},
+    )
 
 
 def lasting(seconds: float, workload: Callable[[int], Command]) -> Command:

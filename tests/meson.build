@@ -12,12 +12,17 @@ unit_tests = [
     'deskid/deskid',
     'profile/health',
     'profile/heap_scale',
+    'profile/noise',
     'profile/own_code',
     'record/heap_tally',
     'record/perf_choice',
     'ring/ring',
     'unwind/unwind',
 ]
+
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+    subdir('fuzz')
+endif
 
 foreach name : unit_tests
     test(

@@ -43,6 +43,7 @@ static struct error *measure(const void *data, size_t size, size_t limit, size_t
     z_stream stream = {.next_in = data, .avail_in = (uInt)size};
     if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
         memory_exhausted();
+    inflateValidate(&stream, 0); // the checksum is half the work, and is checked afterwards
     enum {
         CHUNK = 1 << 18
     };
@@ -90,7 +91,7 @@ struct error *gzip_inflate(const void *data, size_t size, size_t limit, struct b
     size_t inflated_size;
     TRY(measure(data, size, limit, &inflated_size));
     if (!inflate_into(data, size, inflated_size, out))
-        return error_create("the gzip stream is corrupt");
+        return error_create("the gzip stream is corrupt: its checksum is wrong");
     return NULL;
 }
 

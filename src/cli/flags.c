@@ -108,6 +108,8 @@ static const char *store(const struct flag *flag, const char *value)
     static const struct suffix durations[] = {{"", 1e9},     {"ns", 1},     {"us", 1e3},
                                               {"ms", 1e6},   {"s", 1e9},    {"m", 60e9},
                                               {"min", 60e9}, {"h", 3600e9}, {NULL, 0}};
+    if (!value && flag->type != FLAG_SWITCH)
+        return "a value";
     char *end;
     errno = 0;
     switch (flag->type) {
@@ -150,7 +152,8 @@ struct error *flags_assign(const struct flag *const *tables, const struct flag *
     const char *expected =
         flag->type == FLAG_ALIAS ? store(&(struct flag){.target = &on}, value) : store(flag, value);
     if (expected)
-        return error_create("%s%s takes %s, not '%s'", dashes(flag), flag->name, expected, value);
+        return error_create("%s%s takes %s, not '%s'", dashes(flag), flag->name, expected,
+                            value ? value : "");
     if (!on)
         return NULL;
     const char *part = flag->value_name;

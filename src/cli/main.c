@@ -26,7 +26,7 @@ static const struct verb *find_verb(const char *name, size_t most_slips)
 {
     for (size_t slips = 0; slips <= most_slips; slips++)
         for (const struct verb *verb = verbs; verb->name; verb++)
-            if (flags_distance(name, strlen(name), verb->name) == slips)
+            if (*name == *verb->name && flags_distance(name, strlen(name), verb->name) == slips)
                 return verb;
     return NULL;
 }

@@ -126,6 +126,7 @@ static void *new_without_next(size_t index, size_t size, uintptr_t second, uintp
                               const void *caller)
 {
     unsigned traits = descriptions[index].traits;
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): zero bytes is what was asked for
     void *block = traits & ALIGNED ? aligned_alloc(second, size) : malloc(size);
     if (block)
         return block;

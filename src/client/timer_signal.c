@@ -69,8 +69,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 bool timer_signal_install(void)
 {
     // No handler of the program's may run on our stack, or leave a sample half written.
-    struct kernel_action previous,
-        ours = timer_make_action(on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK, UINT64_MAX);
+    struct kernel_action previous = {0},
+                         ours = timer_make_action(on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK,
+                                                  UINT64_MAX);
     if (SYSTEM_CALL(SYS_rt_sigaction, TIMER_SIGNAL, NULL, &previous, sizeof ours.mask) != 0)
         return false;
     if (previous.handler == on_signal)

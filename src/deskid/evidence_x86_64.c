@@ -109,8 +109,9 @@ static void note_writes(const struct instruction_detail *detail, struct clobbere
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
             !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
-        if (number_of(operand->reg.value) >= 0)
-            clobbered->registers |= 1U << number_of(operand->reg.value);
+        int8_t number = number_of(operand->reg.value);
+        if (number >= 0)
+            clobbered->registers |= 1U << number;
         clobbered->flags |= ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_FLAGS;
     }
 }

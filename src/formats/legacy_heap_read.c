@@ -111,5 +111,17 @@ struct error *legacy_jemalloc_read(struct text_lines *lines, struct profile *pro
         TRY(set_values(lines, profile, counts, true, false));
     }
     legacy_read_mappings(lines, false, profile);
+    // Its stacks begin with its own frames, which seldom have names for drop_frames to match.
+    VECTOR_EACH (sample, &profile->samples) {
+        while (sample->depth > 1 &&
+               strstr(profile_text(
+                          profile,
+                          profile_module_of(
+                              profile, &profile->locations.items[*profile_stack(profile, sample)])),
+                      "/libjemalloc")) {
+            sample->first_location++;
+            sample->depth--;
+        }
+    }
     return NULL;
 }

@@ -38,8 +38,8 @@ struct error *compare_subtract(struct profile **source, struct profile *base, bo
 static void widen(struct profile *profile, uint32_t count, uint32_t empty_half)
 {
     AUTO_FREE uint32_t *columns = NEW_ARRAY(uint32_t, 2 * (size_t)count);
-    for (uint32_t i = 0; i < 2 * count; i++)
-        columns[i] = i % count;
+    for (uint32_t i = 0; i < count; i++)
+        columns[i] = columns[count + i] = i;
     columns_select(profile, columns, 2 * (size_t)count);
     for (uint32_t i = 0; i < count; i++)
         columns_scale(profile, empty_half * count + i, 0);

@@ -66,7 +66,7 @@ static struct error *build_for_counts(struct noise_model *model, const struct pr
                                       uint32_t column, uint32_t first_column, int64_t period)
 {
     // Folded stacks are often weighted by period, and do not say so.
-    const double implausible_count = 1e8;
+    const double implausible_total = 1e8, implausible_mean = 1e5;
     const struct value_type *type = &profile->sample_types.items[column];
     uint32_t counts = find_counts(profile, profile_text(profile, type->type));
     bool is_in_periods = period > 1 && type->type == profile->period_type.type &&
@@ -87,7 +87,8 @@ static struct error *build_for_counts(struct noise_model *model, const struct pr
         model->whole.variance += model->samples[i].variance;
         total_count += count;
     }
-    if (period == 0 && counts == column && total_count > implausible_count)
+    if (period == 0 && counts == column &&
+        total_count > fmin(implausible_total, implausible_mean * (double)profile->samples.count))
         return error_create(
             "its counts add up to %.3g, so they are weights and not numbers of samples",
             total_count);
@@ -124,8 +125,9 @@ static double gamma_quantile(double shape, double z)
     return root > 0 ? shape * root * root * root : 0;
 }
 
-// How far below and above its value a figure may be.
-static void find_reach(struct noise noise, double event_size, double *below, double *above)
+// How far below and above its value a figure may be. `narrowing` is 1 unless its total is known.
+static void find_reach(struct noise noise, double event_size, double narrowing, double *below,
+                       double *above)
 {
     const double z = 1.959964;
     double size =
@@ -133,8 +135,10 @@ static void find_reach(struct noise noise, double event_size, double *below, dou
     double events = size > 0 ? fmax(noise.uncertain, 0) / size : 0;
     // The exact interval is wider than it needs to be; ease towards the mid-point one.
     double easing = 0.5 * events / (events + 8);
-    *below = size * (events - gamma_quantile(events + easing, -z));
-    *above = size * (gamma_quantile(events + 1 - easing, z) - events);
+    *below = events > 0 ? size * events *
+                              (1 - pow(gamma_quantile(events + easing, -z) / events, narrowing))
+                        : 0;
+    *above = size * (gamma_quantile(events + 1 - easing, z) - events) * narrowing;
 }
 
 struct interval noise_interval(const struct noise_model *model, int64_t value, struct noise noise)
@@ -143,17 +147,23 @@ struct interval noise_interval(const struct noise_model *model, int64_t value, s
     if (whole > 0) {
         // The total is known, so a share near all of it is as sure as the remainder is.
         struct noise rest = {whole - noise.uncertain, model->whole.variance - noise.variance};
-        double share = fmin(noise.uncertain, fmax(rest.uncertain, 0)) / whole;
+        double narrowing = sqrt(1 - fmin(noise.uncertain, fmax(rest.uncertain, 0)) / whole);
         if (noise.uncertain <= rest.uncertain)
-            find_reach(noise, model->event_size, &below, &above);
+            find_reach(noise, model->event_size, narrowing, &below, &above);
         else
             find_reach(rest.uncertain > whole * 1e-12 ? rest : (struct noise){0}, model->event_size,
-                       &above, &below);
-        below = fmin(below * sqrt(1 - share), noise.uncertain);
-        above = fmin(above * sqrt(1 - share), fmax(rest.uncertain, 0));
-    } else if (value == 0 || noise.uncertain >= 0.5) {
+                       narrowing, &above, &below);
+        below = fmin(below, noise.uncertain);
+        above = fmin(above, fmax(rest.uncertain, 0));
+    } else if (value == 0) {
+        find_reach(noise, model->event_size, 1, &below, &above);
+    } else if (noise.uncertain >= 0.5) {
         // A figure with next to nothing extrapolated comes from blocks too large to be missed.
-        find_reach(noise, model->event_size, &below, &above);
+        find_reach(noise, model->event_size, 1, &below, &above);
+        // Blocks are missed whole, so a few large ones may all have been seen.
+        double block = noise.variance / noise.uncertain * (1 - noise.uncertain / (double)value);
+        below = fmin(below + block * exp(-noise.uncertain * noise.uncertain / noise.variance / 10),
+                     noise.uncertain);
     }
     return (struct interval){value_from_double(floor((double)value - below)),
                              value_from_double(ceil((double)value + above))};

@@ -71,18 +71,29 @@ static size_t copy_ring(const struct perf_events *events, uint32_t index, struct
     return total;
 }
 
-// `complete_until` is when the round before began: a record gets its time just before it is
-// published, and rings are ordered only within themselves.
-static void copy_round(struct perf_queue *queue, uint64_t complete_until)
+// A record gets its time just before it is published, and rings are ordered only within
+// themselves. So a ring is complete only up to when the copy before this one began.
+static void copy_round(struct perf_queue *queue, bool is_last)
 {
-    pthread_mutex_lock(&queue->lock);
-    // Past this, leave the rings to fill: the kernel counts what it then loses.
-    if (queue->arrived_bytes < LARGEST_BACKLOG || complete_until == UINT64_MAX) {
-        for (uint32_t i = 0; i < queue->events->rings.count; i++)
-            queue->arrived_bytes += copy_ring(queue->events, i, &queue->arrived);
-        queue->complete_until = complete_until;
+    for (uint32_t i = 0; i < queue->events->rings.count; i++) {
+        struct ring_progress *progress = &queue->progress[i];
+        // Past this backlog, leave the rings to fill: the kernel counts what it then loses.
+        if ((!is_last && queue->arrived_bytes >= LARGEST_BACKLOG) ||
+            atomic_exchange(&progress->is_taken, true))
+            continue;
+        uint64_t start_ns = (uint64_t)clock_now_ns();
+        struct record_list copied = {0};
+        size_t size = copy_ring(queue->events, i, &copied);
+        pthread_mutex_lock(&queue->lock);
+        VECTOR_EACH (record, &copied.list)
+            VECTOR_PUSH(&queue->arrived.list, *record);
+        queue->arrived_bytes += size;
+        progress->complete_until = is_last ? UINT64_MAX : progress->latest_start_ns;
+        pthread_mutex_unlock(&queue->lock);
+        progress->latest_start_ns = start_ns;
+        progress->is_taken = false;
+        VECTOR_FREE(&copied.list);
     }
-    pthread_mutex_unlock(&queue->lock);
 }
 
 static void ask_to_run_promptly(void)
@@ -111,11 +122,11 @@ static void *copy_until_stopped(void *argument)
                                      POLLIN, 0};
     ask_to_run_promptly();
 
-    for (uint64_t previous_round = 0; !watched[count].revents;) {
-        uint64_t this_round = (uint64_t)clock_now_ns();
-        copy_round(queue, previous_round);
-        previous_round = this_round;
-        poll(watched, count + 1, LONGEST_PAUSE_MS);
+    // Only the first wakes on a timer. The others are there for when a ring is filling.
+    int pause_ms = atomic_fetch_add(&queue->started_threads, 1) ? -1 : LONGEST_PAUSE_MS;
+    while (!watched[count].revents) {
+        copy_round(queue, false);
+        poll(watched, count + 1, pause_ms);
         // The thread that owns this ring has exited, but others may still be writing to it.
         for (size_t i = 0; i < count; i++)
             if (watched[i].revents & POLLHUP)
@@ -127,26 +138,24 @@ static void *copy_until_stopped(void *argument)
 struct error *perf_queue_start(struct perf_queue *queue, const struct perf_events *events)
 {
     *queue = (struct perf_queue){.events = events, .lock = PTHREAD_MUTEX_INITIALIZER};
+    queue->progress = NEW_ARRAY(struct ring_progress, events->rings.count);
     queue->stop_fd = eventfd(0, EFD_CLOEXEC);
-    if (queue->stop_fd < 0 ||
-        (errno = pthread_create(&queue->thread, NULL, copy_until_stopped, queue))) {
-        struct error *err = error_from_errno("cannot start a thread to read the perf rings");
-        cleanup_close(&queue->stop_fd);
-        return err;
-    }
-    queue->is_running = true;
-    return NULL;
+    while (queue->stop_fd >= 0 && queue->thread_count < COUNT_OF(queue->threads) &&
+           !(errno = pthread_create(&queue->threads[queue->thread_count], NULL, copy_until_stopped,
+                                    queue)))
+        queue->thread_count++;
+    return queue->thread_count ? NULL
+                               : error_from_errno("cannot start a thread to read the perf rings");
 }
 
 void perf_queue_stop(struct perf_queue *queue)
 {
-    if (!queue->is_running)
+    if (!queue->thread_count)
         return;
     eventfd_write(queue->stop_fd, 1);
-    pthread_join(queue->thread, NULL);
-    close(queue->stop_fd);
-    queue->is_running = false;
-    copy_round(queue, UINT64_MAX);
+    while (queue->thread_count)
+        pthread_join(queue->threads[--queue->thread_count], NULL);
+    copy_round(queue, true);
 }
 
 static int compare_records(const void *left, const void *right)
@@ -163,7 +172,10 @@ void perf_queue_refresh(struct perf_queue *queue,
     struct record_list arrived = queue->arrived;
     queue->arrived = (struct record_list){0};
     queue->arrived_bytes = 0;
-    queue->held_complete_until = queue->complete_until;
+    queue->held_complete_until = UINT64_MAX;
+    for (size_t i = 0; i < queue->events->rings.count; i++)
+        queue->held_complete_until =
+            MIN(queue->held_complete_until, queue->progress[i].complete_until);
     pthread_mutex_unlock(&queue->lock);
 
     size_t kept = 0;
@@ -197,4 +209,6 @@ void perf_queue_destroy(struct perf_queue *queue)
     VECTOR_EACH (record, &queue->held.list)
         free(*record);
     VECTOR_FREE(&queue->held.list);
+    cleanup_close(&queue->stop_fd);
+    free(queue->progress);
 }

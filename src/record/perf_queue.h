@@ -1,12 +1,13 @@
 // Takes records out of the kernel's rings, and hands them on in order of time.
 //
 // A ring holds a few dozen samples, and loading a binary's unwind information can take longer
-// than that lasts. So a thread of its own does nothing but copy. It needs so little CPU that the
-// scheduler runs it at once, however many busy threads there are.
+// than that lasts. So other threads do nothing but copy. There are several because the
+// scheduler shares time out by thread: beside hundreds of busy ones, one would not get enough.
 #pragma once
 
 #include <pthread.h>
 #include <stdalign.h>
+#include <stdatomic.h>
 
 #include "record/perf_events.h"
 
@@ -21,16 +22,23 @@ struct record_list {
     VECTOR(struct queued_record *) list;
 };
 
+struct ring_progress {
+    atomic_bool is_taken; // by a copying thread
+    uint64_t latest_start_ns;
+    uint64_t complete_until; // no record before this time is still to come
+};
+
 struct perf_queue {
     const struct perf_events *events;
-    pthread_t thread;
-    bool is_running;
+    pthread_t threads[12];
+    size_t thread_count;
+    atomic_int started_threads;
     int stop_fd;
+    struct ring_progress *progress; // for each ring
 
-    pthread_mutex_t lock; // over the next three
+    pthread_mutex_t lock; // over these, and each `complete_until`
     struct record_list arrived;
-    size_t arrived_bytes;
-    uint64_t complete_until; // no record before this time is still to come
+    _Atomic size_t arrived_bytes;
 
     struct record_list held; // sorted; the taker's own
     size_t next_held;

@@ -205,8 +205,10 @@ void view_print_header(const struct view *view, struct buffer *out)
         if (*text != '#' && !(view->hides_health && text_starts_with(text, "trueprof.")))
             print_line(out, "", text);
     }
-    print_line(out, view->options.mean ? "Type: mean_" : "Type: ",
-               view_text(view, profile->sample_types.items[view->column].type));
+    AUTO_FREE char *type =
+        string_format("%s%s", view->options.mean ? "mean_" : "",
+                      view_text(view, profile->sample_types.items[view->column].type));
+    print_line(out, "Type: ", type);
     print_line(out, "Doc: ", view_text(view, profile->doc_url));
     print_times(view, out);
 }

@@ -37,7 +37,9 @@ def test_one_to_two_to_seven(source, threads, unit_ms):
     assert {sample.labels["thread"] for sample in profile.at("seven")} == {"worker"}
     (health,) = profile.health
     assert health["source"] == source and f"by the {source} source" in profile.run.stderr
-    assert health["achieved_hz"] == pytest.approx(health["samples"] * 1e9 / sampled_ns(profile), abs=1)
+    assert health["achieved_hz"] == pytest.approx(
+        health["samples"] * 1e9 / sampled_ns(profile), abs=1
+    )
     assert profile.types == {"samples": "count", "cpu": "nanoseconds"}
 
 
@@ -51,23 +53,28 @@ def test_one_thread_and_then_all_cores_get_half_each(source):
 @pytest.mark.parametrize("source", SOURCES)
 def test_children_are_followed(source):
     profile = record_cpu("sh", "-c", f"{build('burn.c')} fork 300; exit 5", source=source, status=5)
-    assert share(profile, "one") == pytest.approx(0.5, abs=0.03)
-    assert share(profile, "two") == pytest.approx(0.5, abs=0.03)
+    assert profile.cum("cpu", "one") == pytest.approx(300e6, rel=0.1)
+    assert profile.cum("cpu", "two") == pytest.approx(300e6, rel=0.1)
     assert profile.at("one")[0].labels["pid"] != profile.at("two")[0].labels["pid"]
     assert profile.at("two")[0].labels["process"] == "burn"
 
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_generated_code_is_in_the_total_under_a_frame_that_says_so(source):
-    assert share(burn("generated", 400, source=source), "[generated code]") == pytest.approx(0.5, abs=0.03)
+    assert share(burn("generated", 400, source=source), "[generated code]") == pytest.approx(
+        0.5, abs=0.03
+    )
 
 
 def test_kernel_frames_lie_under_their_callers_where_permitted():
     if not allowed("kernel frames"):
         pytest.skip("kernel time cannot be sampled by this user")
     profile = burn("kernel", 400)
-    in_kernel = sum(sample.values["cpu"] for sample in profile.samples
-                    if "read_zeros" in sample.names and sample.frames[0].module == "[kernel]")
+    in_kernel = sum(
+        sample.values["cpu"]
+        for sample in profile.samples
+        if "read_zeros" in sample.names and sample.frames[0].module == "[kernel]"
+    )
     assert in_kernel / profile.total("cpu") == pytest.approx(0.5, abs=0.04)
     assert share(profile, "vfs_read") > 0.4
 
@@ -90,13 +97,23 @@ def test_timers_take_over_when_perf_event_open_is_refused():
     advice = run(jail, TRUEPROF, "doctor").stdout
     assert "seccomp" in advice and "will use the timer source" in advice
     assert "seccomp" in run(jail, TRUEPROF, "cpu", "--source", "clock", "true", status=2).stderr
-    assert "statically linked" in run(jail, TRUEPROF, "cpu", build("sizes.c", "-static"), status=2).stderr
+    assert (
+        "statically linked"
+        in run(jail, TRUEPROF, "cpu", build("sizes.c", "-static"), status=2).stderr
+    )
 
 
 def test_the_pmu_source_against_a_substitute_never_claims_a_correction():
     if not allowed("clock"):
         pytest.skip("this machine does not allow perf events")
-    trueprof("cpu", build("burn.c"), "ratio", 100, 1, env={"LD_PRELOAD": str(build_library("fake_pmu.c"))})
+    trueprof(
+        "cpu",
+        build("burn.c"),
+        "ratio",
+        100,
+        1,
+        env={"LD_PRELOAD": str(build_library("fake_pmu.c"))},
+    )
     profile = Profile("cpu.pb.gz")
     assert profile.health[0]["source"] == "pmu"
     assert profile.cum("cpu", "seven") == pytest.approx(700e6, rel=0.05)
@@ -115,14 +132,18 @@ def test_the_pmu_source_for_real():
 def test_two_hundred_deep_threads_lose_little_and_say_so(as_root):
     if not allowed("clock"):
         pytest.skip("this machine does not allow perf events")
-    profile = (burn if as_root else lambda *words: record_unprivileged(build("burn.c"), *words))("crowd", 15, 200)
+    profile = (burn if as_root else lambda *words: record_unprivileged(build("burn.c"), *words))(
+        "crowd", 15, 200
+    )
     assert share(profile, "descend") > 0.85
     lost = profile.health_sum("lost_samples")
     assert lost < 0.05 * profile.total("samples") and (lost > 0) == ("[lost]" in profile.run.stderr)
 
 
 def test_samples_that_the_kernel_loses_are_counted_and_shown():
-    profile = record_cpu("sh", "-c", f"kill -STOP $PPID; {build('burn.c')} ratio 100 1; kill -CONT $PPID")
+    profile = record_cpu(
+        "sh", "-c", f"kill -STOP $PPID; {build('burn.c')} ratio 100 1; kill -CONT $PPID"
+    )
     assert profile.health_sum("lost_samples") > 500
     assert profile.total("cpu") == pytest.approx(1e9, rel=0.1) and share(profile, "[lost]") > 0.5
     assert "lower --hz" in profile.run.stderr
@@ -141,7 +162,9 @@ def test_timers_do_not_make_a_large_process_restart_its_forks(mebibytes):
     alone = run(build("burn.c"), "children", mebibytes).stdout.split()
     timed = burn("children", mebibytes, source="timer").run.stdout.split()
     # CPU time, and a bound that only restarting over and over can break.
-    assert all(int(ours) < 10 * int(usual) + 20000 for ours, usual in zip(timed, alone, strict=True))
+    assert all(
+        int(ours) < 10 * int(usual) + 20000 for ours, usual in zip(timed, alone, strict=True)
+    )
 
 
 def test_the_summary_says_when_the_program_mostly_waited():
@@ -157,7 +180,9 @@ def test_attaching_sees_old_threads_and_new_ones_once_each(stop):
         try:
             server.stdout.read(1)
             flags = ["--duration", "1s"] * (stop == "duration")
-            with subprocess.Popen([TRUEPROF, "cpu", "-p", str(server.pid), *flags], stderr=subprocess.PIPE) as collector:
+            with subprocess.Popen(
+                [TRUEPROF, "cpu", "-p", str(server.pid), *flags], stderr=subprocess.PIPE
+            ) as collector:
                 assert b"recording process" in collector.stderr.readline()
                 time.sleep(1)
                 if stop == "interrupt":

@@ -13,7 +13,9 @@ from support.tools import WORKLOADS, build, need, pprof, run, trueprof
 def skid(loop, source="clock", flags=()):
     # Each gets at least 1,000 samples: a share of 98% then stays above 95% by 6 sigmas.
     milliseconds = {"MILLISECONDS": "600" if source == "clock" else "4000"}
-    return record_cpu(build("skid.c"), loop, source=source, flags=["--hz", 3999, *flags], env=milliseconds)
+    return record_cpu(
+        build("skid.c"), loop, source=source, flags=["--hz", 3999, *flags], env=milliseconds
+    )
 
 
 def rows(verb, *arguments):
@@ -26,9 +28,15 @@ def hottest(table):
     return index, table[index][1], table[index][0] / sum(flat for flat, _ in table)
 
 
-@pytest.mark.parametrize("loop, source, instruction, least", [
-    ("stores", "clock", "movb $0x2a, (", 0.95), ("stores", "timer", "movb $0x2a, (", 0.95),
-    ("loads", "clock", "mov (", 0.95), ("divides", "clock", "div ", 0.80)])
+@pytest.mark.parametrize(
+    "loop, source, instruction, least",
+    [
+        ("stores", "clock", "movb $0x2a, (", 0.95),
+        ("stores", "timer", "movb $0x2a, (", 0.95),
+        ("loads", "clock", "mov (", 0.95),
+        ("divides", "clock", "div ", 0.80),
+    ],
+)
 def test_the_slow_instruction_and_its_line_get_the_samples(loop, source, instruction, least):
     path = skid(loop, source).path
     index, text, share = hottest(rows("disasm", f"^{loop}$", path))
@@ -42,10 +50,18 @@ def test_the_slow_instruction_and_its_line_get_the_samples(loop, source, instruc
     assert hottest(rows("disasm", "--deskid", f"^{loop}$", raw))[0] == index
 
 
-@pytest.mark.parametrize("loop, function, source", [
-    ("repeats", "repeats", "clock"), ("joins", "joins", "clock"), ("calls", "calls", "clock"),
-    ("returns", "step", "clock"), ("jumps", "jumps", "clock"), ("ends_inlined", "inlined_step", "clock"),
-    *[(loop, loop, source) for loop in ("faults", "enters_kernel") for source in SOURCES]])
+@pytest.mark.parametrize(
+    "loop, function, source",
+    [
+        ("repeats", "repeats", "clock"),
+        ("joins", "joins", "clock"),
+        ("calls", "calls", "clock"),
+        ("returns", "step", "clock"),
+        ("jumps", "jumps", "clock"),
+        ("ends_inlined", "inlined_step", "clock"),
+        *[(loop, loop, source) for loop in ("faults", "enters_kernel") for source in SOURCES],
+    ],
+)
 def test_correction_does_no_harm(loop, function, source):
     if source == "clock" and loop in ("faults", "enters_kernel") and not allowed("kernel frames"):
         pytest.skip("kernel time cannot be sampled by this user")
@@ -67,7 +83,11 @@ def test_correction_does_no_harm(loop, function, source):
 def test_the_share_left_uncorrected_is_in_the_health_record():
     profile = record_cpu(build("burn.c"), "generated", 200)
     assert profile.health_sum("skid_corrected") == 1
-    assert profile.health_sum("uncorrected_samples") >= profile.cum("samples", "[generated code]") - 20 > 100
+    assert (
+        profile.health_sum("uncorrected_samples")
+        >= profile.cum("samples", "[generated code]") - 20
+        > 100
+    )
     assert "could not be corrected" in profile.run.stderr
 
 
@@ -77,7 +97,13 @@ def go_benchmark(tmp_path_factory):
     shutil.copy(WORKLOADS / "store_test.go", folder)
     (folder / "go.mod").write_text("module store\n\ngo 1.19\n")
     run(need("go"), "test", "-c", "-vet=off", cwd=folder, env={"CGO_ENABLED": "0"}, timeout=600)
-    run(folder / "store.test", "-test.bench=.", "-test.benchtime=200000000x", "-test.cpuprofile=cpu.prof", cwd=folder)
+    run(
+        folder / "store.test",
+        "-test.bench=.",
+        "-test.benchtime=200000000x",
+        "-test.cpuprofile=cpu.prof",
+        cwd=folder,
+    )
     return folder / "store.test", folder / "cpu.prof"
 
 
@@ -112,9 +138,12 @@ def test_a_leaf_that_its_producer_moved_back_a_byte():
     for index, location in enumerate(map(decode, fields[4])):
         location[3] = [address - 1 for address in location[3]]
         fields[4][index] = encode(*((key, value) for key in location for value in location[key]))
-    Path("lowered.pb").write_bytes(encode(*((key, value) for key in fields for value in fields[key])))
-    assert (hottest(rows("disasm", "--deskid", "^loads$", "lowered.pb"))
-            == hottest(rows("disasm", "--deskid", "^loads$", "raw.pb")))
+    Path("lowered.pb").write_bytes(
+        encode(*((key, value) for key in fields for value in fields[key]))
+    )
+    assert hottest(rows("disasm", "--deskid", "^loads$", "lowered.pb")) == hottest(
+        rows("disasm", "--deskid", "^loads$", "raw.pb")
+    )
 
 
 def test_a_binary_of_another_build_is_never_used():
@@ -128,7 +157,10 @@ def test_source_is_found_after_the_tree_has_moved():
     program = build("skid.c", f"-ffile-prefix-map={WORKLOADS}=/gone/away")
     path = record_cpu(program, "divides", env={"MILLISECONDS": "100"}).path
     assert "cannot find /gone/away/skid.c" in trueprof("list", "divides", path).stdout
-    for flags in (["-source_path", WORKLOADS], ["-source_path", WORKLOADS, "-trim_path=/gone/away"]):
+    for flags in (
+        ["-source_path", WORKLOADS],
+        ["-source_path", WORKLOADS, "-trim_path=/gone/away"],
+    ):
         assert "// divides: slow" in trueprof("list", *flags, "divides", path).stdout
     assert "no function" in trueprof("list", "absent", path, status=2).stderr
     assert "not a regular expression" in trueprof("list", "(", path, status=2).stderr

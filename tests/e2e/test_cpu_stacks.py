@@ -8,10 +8,25 @@ from support.cpu import SOURCES, record_cpu, share
 from support.tools import ROOT, WORKLOADS, build, build_library, need
 
 PROGRAMS = {
-    "sqlite3": (["/usr/bin/sqlite3", ":memory:", *[f".read {ROOT}/bench/programs/orders.sql"] * 2], 0.999),
+    "sqlite3": (
+        ["/usr/bin/sqlite3", ":memory:", *[f".read {ROOT}/bench/programs/orders.sql"] * 2],
+        0.999,
+    ),
     "python3": (["/usr/bin/python3", ROOT / "bench/programs/json_round_trip.py", 40], 0.999),
     "xz": (["/usr/bin/xz", "-T2", "--block-size=2MiB", "-k", "input"], 0.999),
-    "g++": (["/usr/bin/g++", "-O2", "-c", "-include", "regex", "-include", "iostream", WORKLOADS / "growing.cc"], 0.99),
+    "g++": (
+        [
+            "/usr/bin/g++",
+            "-O2",
+            "-c",
+            "-include",
+            "regex",
+            "-include",
+            "iostream",
+            WORKLOADS / "growing.cc",
+        ],
+        0.99,
+    ),
 }
 
 
@@ -25,15 +40,20 @@ def whole_share(profile):
 def test_real_programs(name):
     command, least = PROGRAMS[name]
     need(command[0])
-    Path("input").write_bytes(Path("/usr/bin/python3").read_bytes()[:4 << 20])
+    Path("input").write_bytes(Path("/usr/bin/python3").read_bytes()[: 4 << 20])
     profile = record_cpu(*command, flags=["--hz", 4999])
     assert profile.total("samples") > 2000 and whole_share(profile) >= least
 
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_vdso_plt_handlers_prologues_and_epilogues(source):
-    profile = record_cpu(build("burn.c", "-fno-builtin"), "odd", 300 if source == "clock" else 1500,
-                         source=source, flags=["--hz", 9999, "--no-deskid"])
+    profile = record_cpu(
+        build("burn.c", "-fno-builtin"),
+        "odd",
+        300 if source == "clock" else 1500,
+        source=source,
+        flags=["--hz", 9999, "--no-deskid"],
+    )
     assert whole_share(profile) >= 0.998
     places = {
         "vdso": [row for row in profile.samples if row.frames[0].module == "[vdso]"],
@@ -67,7 +87,9 @@ def test_timers_copy_deeper_stacks_than_the_kernel():
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_libraries_at_one_address_each_get_their_own_samples(source):
-    plugins = [build_library("spin.c", f"-DSPIN=spin_{name}", name=f"lib{name}.so") for name in "ab"]
+    plugins = [
+        build_library("spin.c", f"-DSPIN=spin_{name}", name=f"lib{name}.so") for name in "ab"
+    ]
     profile = record_cpu(build("host.c"), *plugins, *plugins, plugins[1], source=source)
     assert len(set(profile.run.stdout.split())) == 1, "they were not at one address"
     assert share(profile, "spin_a") == pytest.approx(0.4, abs=0.04)

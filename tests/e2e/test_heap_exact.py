@@ -9,14 +9,18 @@ NEW_SIZES = [0, *range(1001, 1009)]
 DELETE_SIZES = range(2001, 2013)
 
 
-@pytest.fixture(params=["glibc", "libjemalloc.so.2", "libtcmalloc_minimal.so.4",
-                        "libmimalloc.so.2", "layered"])
+@pytest.fixture(
+    params=["glibc", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2", "layered"]
+)
 def allocator(request):
     """The environment that selects it."""
     if request.param == "glibc":
         return {}
-    library = (build_library("layered_allocator.c", "-fno-builtin") if request.param == "layered"
-               else need_library(request.param))
+    library = (
+        build_library("layered_allocator.c", "-fno-builtin")
+        if request.param == "layered"
+        else need_library(request.param)
+    )
     return {"LD_PRELOAD": str(library), "OTHER_ALLOCATOR": "1"}
 
 
@@ -31,8 +35,11 @@ def test_every_c_entry_point_counts_once(allocator):
     profile = record_heap(build("entry_points.c", "-lm"), 1, env=allocator)
     rows = [sample for sample in profile.samples if sample.names[0] == "allocate_each"]
     for site, in_use in [("leaked", 1), ("released", 0)]:
-        assert sorted((row.labels["bytes"], row.values["alloc_objects"], row.values["inuse_objects"])
-                      for row in rows if row.names[1] == site) == [(n, 1, in_use) for n in C_SIZES]
+        assert sorted(
+            (row.labels["bytes"], row.values["alloc_objects"], row.values["inuse_objects"])
+            for row in rows
+            if row.names[1] == site
+        ) == [(n, 1, in_use) for n in C_SIZES]
 
 
 def test_failures_and_edge_cases_leave_the_right_blocks_live():
@@ -97,8 +104,9 @@ def test_the_users_preload_is_kept():
 
 
 def test_gccs_address_sanitizer_runs_and_is_seen():
-    profile = record_heap(build("sizes.c", "-fsanitize=address"),
-                          env={"ASAN_OPTIONS": "detect_leaks=0"})
+    profile = record_heap(
+        build("sizes.c", "-fsanitize=address"), env={"ASAN_OPTIONS": "detect_leaks=0"}
+    )
     assert profile.sizes("one_size") == {32768: 500}
 
 

@@ -19,17 +19,26 @@ def line_of(source, marker):
     return next(number for number, line in enumerate(lines, 1) if marker in line)
 
 
-@pytest.mark.parametrize("compiler, flags", [
-    ("gcc", []), ("clang", []), ("clang", ["-fuse-ld=lld"]), ("gcc", ["-no-pie"]),
-    ("gcc", ["-fno-omit-frame-pointer"]), ("gcc", ["-O0"]),
-    ("gcc", ["-fno-asynchronous-unwind-tables"])])
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", []),
+        ("clang", []),
+        ("clang", ["-fuse-ld=lld"]),
+        ("gcc", ["-no-pie"]),
+        ("gcc", ["-fno-omit-frame-pointer"]),
+        ("gcc", ["-O0"]),
+        ("gcc", ["-fno-asynchronous-unwind-tables"]),
+    ],
+)
 def test_awkward_stacks_are_walked(compiler, flags):
     profile = record_heap(build("stacks.c", *flags, compiler=compiler))
     inlined = stack_of(profile, 7001).frames[:3]
     assert [(frame.name, frame.line, frame.inlined) for frame in inlined] == [
         ("inlined_inner", line_of("stacks.c", "the inner line"), True),
         ("inlined_outer", line_of("stacks.c", "the outer line"), True),
-        ("with_inlining", line_of("stacks.c", "the physical line"), False)]
+        ("with_inlining", line_of("stacks.c", "the physical line"), False),
+    ]
     assert stack_of(profile, 7002).names[:3] == ["site", "realigned", "main"]
     assert stack_of(profile, 7003).names[:503] == ["site", *["recurse"] * 501, "main"]
     assert {"handler", "main", "_start"} <= set(stack_of(profile, 7004).names)
@@ -43,8 +52,9 @@ def test_awkward_stacks_are_walked(compiler, flags):
 
 
 def test_plugins_loaded_at_one_address_keep_their_own_names():
-    plugins = [build_library("plugin.c", f"-DLEAK=leak_{name}", name=f"lib{name}.so")
-               for name in "ab"]
+    plugins = [
+        build_library("plugin.c", f"-DLEAK=leak_{name}", name=f"lib{name}.so") for name in "ab"
+    ]
     profile = record_heap(build("host.c"), plugins[0], plugins[1], plugins[1])
     assert len(set(profile.run.stdout.split())) == 1, "they were not at one address"
     assert profile.sizes("leak_a", "inuse_objects") == {4002: 1}
@@ -77,8 +87,10 @@ def test_static_functions_of_one_name_stay_apart():
 
 def test_stripped_functions_are_offsets_and_never_a_neighbours_name():
     program = same_name_program("-rdynamic")
-    entries = {f"stripped+{int(address, 16):#x}"
-               for address in re.findall(r"(\w+) t helper", run(need("nm"), program).stdout)}
+    entries = {
+        f"stripped+{int(address, 16):#x}"
+        for address in re.findall(r"(\w+) t helper", run(need("nm"), program).stdout)
+    }
     run("strip", program, "-o", "stripped")
     profile = record_heap("./stripped")
     assert {stack_of(profile, size).names[0] for size in (9001, 9002)} == entries
@@ -104,19 +116,27 @@ def test_a_debug_file_is_found_by_debuglink(flags):
 
 
 def test_a_debug_file_is_found_by_build_id():
-    split_debug_information(build("stacks.c", "-Wl,--build-id=0xabcdef0123456789"),
-                            "debug/.build-id/ab/cdef0123456789.debug")
+    split_debug_information(
+        build("stacks.c", "-Wl,--build-id=0xabcdef0123456789"),
+        "debug/.build-id/ab/cdef0123456789.debug",
+    )
     profile = record_heap("./program", flags=["--debug-dir", "debug"])
     assert stack_of(profile, 7001).names[0] == "inlined_inner"
 
 
-@pytest.mark.parametrize("source, flags, function", [
-    ("growing.cc", [], "grow_vector"), ("growing.cc", ["-O0"], "grow_vector"),
-    ("growing.cc", ["-g0"], "grow_vector"), ("growing.rs", [], "growing::grow_vector")])
+@pytest.mark.parametrize(
+    "source, flags, function",
+    [
+        ("growing.cc", [], "grow_vector"),
+        ("growing.cc", ["-O0"], "grow_vector"),
+        ("growing.cc", ["-g0"], "grow_vector"),
+        ("growing.rs", [], "growing::grow_vector"),
+    ],
+)
 def test_own_code_charges_a_growing_vector_to_the_users_function(source, flags, function):
     profile = record_heap(build(source, *flags))
     # Capacities double up to 2^17 items of 8 bytes, from 1 in C++ and from 4 in Rust.
-    grown = 8 * (2 ** 18 - (4 if source.endswith(".rs") else 1))
+    grown = 8 * (2**18 - (4 if source.endswith(".rs") else 1))
     plain = trueprof_json("top", "-alloc_space", profile.path)["rows"][0]
     own = trueprof_json("top", "-alloc_space", "--own-code", profile.path)["rows"][0]
     assert own["name"].split("(")[0] == function and own["flat"] == grown

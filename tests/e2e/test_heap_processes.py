@@ -22,12 +22,21 @@ def test_allocations_before_and_after_main_are_counted():
 
 def test_the_file_has_the_designed_types_labels_and_health():
     profile = lifecycle()
-    assert list(profile.types) == ["alloc_objects", "alloc_space", "inuse_objects", "inuse_space",
-                                   "peak_objects", "peak_space"]
+    assert list(profile.types) == [
+        "alloc_objects",
+        "alloc_space",
+        "inuse_objects",
+        "inuse_space",
+        "peak_objects",
+        "peak_space",
+    ]
     assert profile.default_type == "inuse_space"
     (health,) = profile.health
     assert profile.at("after_main")[0].labels == {
-        "pid": health["pid"], "process": "lifecycle", "bytes": 6002}
+        "pid": health["pid"],
+        "process": "lifecycle",
+        "bytes": 6002,
+    }
     assert health["samples"] == profile.total("alloc_objects")
     assert (health["from_startup"], health["disconnected"], health["client_error"]) == (1, 1, 0)
     assert "warning" not in profile.run.stderr and "RSS" in profile.run.stderr
@@ -61,14 +70,22 @@ def test_an_exec_releases_the_heap_of_the_program_before_it():
 
 
 def test_hundreds_of_processes_that_live_a_millisecond_all_have_names():
-    profile = record_heap("sh", "-c", f"for i in $(seq 300); do {build('lifecycle.c')} new & done; wait")
+    profile = record_heap(
+        "sh", "-c", f"for i in $(seq 300); do {build('lifecycle.c')} new & done; wait"
+    )
     assert profile.sizes("in_new_program") == {6005: 300}
     assert "sum of peaks" in profile.run.stderr
 
 
-@pytest.mark.parametrize("arguments, status", [
-    (["_exit"], 42), (["abort"], -signal.SIGABRT), (["signal", 9], -signal.SIGKILL),
-    (["signal", 15], -signal.SIGTERM)])
+@pytest.mark.parametrize(
+    "arguments, status",
+    [
+        (["_exit"], 42),
+        (["abort"], -signal.SIGABRT),
+        (["signal", 9], -signal.SIGKILL),
+        (["signal", 15], -signal.SIGTERM),
+    ],
+)
 def test_a_sudden_end_gives_a_full_profile_and_the_programs_status(arguments, status):
     profile = lifecycle(*arguments, status=status)
     assert profile.sizes("in_parent", "inuse_objects") == {6003: 1}
@@ -88,7 +105,9 @@ def test_streams_signals_and_descriptors_are_as_they_were():
     script = "cat; grep -E 'Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n; exit 3"
     ignoring = ["env", "--ignore-signal=CHLD,INT", "--block-signal=USR1"]
     alone = run(*ignoring, "bash", "-c", script, input="typed\n", status=3)
-    profiled = run(*ignoring, TRUEPROF, "heap", "--", "bash", "-c", script, input="typed\n", status=3)
+    profiled = run(
+        *ignoring, TRUEPROF, "heap", "--", "bash", "-c", script, input="typed\n", status=3
+    )
     assert profiled.stdout == alone.stdout
 
 
@@ -103,8 +122,9 @@ def test_forking_while_threads_allocate_and_load_libraries():
 
 
 def test_no_deadlock_with_a_thread_that_holds_the_loaders_lock():
-    profile = record_heap(build("hazards.c"), "contested", build_library("plugin.c"),
-                          interval=1 << 20, timeout=20)
+    profile = record_heap(
+        build("hazards.c"), "contested", build_library("plugin.c"), interval=1 << 20, timeout=20
+    )
     assert profile.run.stdout == "done\n" and profile.at("site")
 
 
@@ -122,13 +142,28 @@ def test_a_full_ring_loses_samples_aloud_and_never_a_free(flags):
     assert profile.total("alloc_objects") == 20000 + 1 + 100000
     assert profile.total("alloc_space") == 20000 * 300 + 8003 + 100000 * 200
     assert profile.total("inuse_space") == 8003
-    assert profile.health_sum("client_error") == profile.health_sum("buffer_overran") == (
-        "--block-timeout" in flags)
+    assert (
+        profile.health_sum("client_error")
+        == profile.health_sum("buffer_overran")
+        == ("--block-timeout" in flags)
+    )
     assert f"{lost} of 120001 samples were lost" in profile.run.stderr
     assert "samples were lost" in run(TRUEPROF, "top", profile.path).stderr
 
 
 def test_the_program_carries_on_when_the_collector_dies():
-    result = run(TRUEPROF, "heap", "--interval", 1, "--block-timeout", "100ms", "--",
-                 build("hazards.c"), "outlast", 9, status=-9, timeout=20)
+    result = run(
+        TRUEPROF,
+        "heap",
+        "--interval",
+        1,
+        "--block-timeout",
+        "100ms",
+        "--",
+        build("hazards.c"),
+        "outlast",
+        9,
+        status=-9,
+        timeout=20,
+    )
     assert result.stdout == "done\n"

@@ -26,8 +26,10 @@ def test_a_missing_or_unrunnable_command():
     assert "interpreter" in refusal("./my-script", status=127)
 
 
-@pytest.mark.parametrize("output, cause", [
-    ("missing/heap.pb.gz", "No such file"), (".", "directory"), ("/proc/heap.pb.gz", "/proc")])
+@pytest.mark.parametrize(
+    "output, cause",
+    [("missing/heap.pb.gz", "No such file"), (".", "directory"), ("/proc/heap.pb.gz", "/proc")],
+)
 def test_an_unwritable_output_is_found_before_the_run(output, cause):
     message = refusal("-o", output, "--", "touch", "ran")
     assert output in message and cause in message and not Path("ran").exists()
@@ -37,10 +39,17 @@ def test_a_full_disk_is_an_error():
     assert "No space left" in trueprof("heap", "-o", "/dev/full", "true", status=2).stderr
 
 
-@pytest.mark.parametrize("flags, message", [
-    (["--interval", "0"], "from 1 byte"), (["--interval", "5x"], "a size such as"),
-    (["--interval", "-1"], "a size such as"), (["--intervl=1"], "did you mean --interval"),
-    (["--buffer-size", "100000"], "power of two"), (["--on-full", "wait"], "block|drop")])
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        (["--interval", "0"], "from 1 byte"),
+        (["--interval", "5x"], "a size such as"),
+        (["--interval", "-1"], "a size such as"),
+        (["--intervl=1"], "did you mean --interval"),
+        (["--buffer-size", "100000"], "power of two"),
+        (["--on-full", "wait"], "block|drop"),
+    ],
+)
 def test_bad_flags(flags, message):
     assert message in refusal(*flags, "true")
 
@@ -97,7 +106,9 @@ def test_the_client_needs_libc_alone_and_works_from_any_folder():
     for name in ("trueprof", "libtrueprof.so"):
         shutil.copy(TRUEPROF.parent / name, folder)
     assert "one_size" in run(folder / "trueprof", "heap", build("sizes.c")).stderr
-    needed = [line.split("[")[1] for line in
-              run(need("readelf"), "-d", folder / "libtrueprof.so").stdout.splitlines()
-              if "NEEDED" in line]
+    needed = [
+        line.split("[")[1]
+        for line in run(need("readelf"), "-d", folder / "libtrueprof.so").stdout.splitlines()
+        if "NEEDED" in line
+    ]
     assert set(needed) <= {"libc.so.6]", "ld-linux-x86-64.so.2]"}

@@ -36,10 +36,20 @@ def test_a_bucket_is_scaled_once_as_go_does(size):
     assert row.values["alloc_space"] == int(samples * size * scale)
 
 
-@pytest.mark.parametrize("size, count, interval", [
-    (8, 40_000_000, 32 * KIB), (100, 40_000_000, DEFAULT), (4096, 4_000_000, DEFAULT),
-    (64 * KIB, 400_000, DEFAULT), (DEFAULT, 50_000, DEFAULT), (2 * MIB, 10_000, DEFAULT),
-    (64 * MIB, 500, DEFAULT), (64 * MIB, 10_000, 64 * MIB), (3, 100_000, 2)])
+@pytest.mark.parametrize(
+    "size, count, interval",
+    [
+        (8, 40_000_000, 32 * KIB),
+        (100, 40_000_000, DEFAULT),
+        (4096, 4_000_000, DEFAULT),
+        (64 * KIB, 400_000, DEFAULT),
+        (DEFAULT, 50_000, DEFAULT),
+        (2 * MIB, 10_000, DEFAULT),
+        (64 * MIB, 500, DEFAULT),
+        (64 * MIB, 10_000, 64 * MIB),
+        (3, 100_000, 2),
+    ],
+)
 def test_one_size_is_unbiased(size, count, interval):
     assert_unbiased(patterns("same", size, count, interval=interval), "site", {size: count})
 
@@ -58,9 +68,11 @@ def test_small_blocks_are_unbiased_whether_or_not_they_follow_large_ones():
         for size in (1024, 512, 256, 16):
             chance = -math.expm1(-size / profile.period)
             assert profile.sizes(site)[size] == pytest.approx(
-                rounds, abs=SIGMAS * math.sqrt(rounds / chance))
+                rounds, abs=SIGMAS * math.sqrt(rounds / chance)
+            )
         assert profile.flat("alloc_space", site) == pytest.approx(
-            sum(size * count for size, count in small.items()), rel=0.04)
+            sum(size * count for size, count in small.items()), rel=0.04
+        )
 
 
 def test_a_pattern_whose_period_is_the_interval_is_unbiased():
@@ -70,7 +82,8 @@ def test_a_pattern_whose_period_is_the_interval_is_unbiased():
     assert_unbiased(profile, "large", {256 * KIB: 4 * rounds})
     truth = 1808 * rounds
     assert profile.flat("alloc_space", "small_after_large") == pytest.approx(
-        truth, abs=SIGMAS * math.sqrt(truth * period))
+        truth, abs=SIGMAS * math.sqrt(truth * period)
+    )
 
 
 @pytest.mark.parametrize("kind, lives", [("threads", 10000), ("workers", 3000)])
@@ -83,7 +96,8 @@ def test_thousands_of_short_lives_are_unbiased(kind, lives):
 def test_tiny_and_huge_blocks_at_one_site_add_up():
     profile = patterns("hold", 64, 512 * MIB // 64, 4 * MIB, 128)
     assert profile.flat("inuse_space", "site") == pytest.approx(
-        GIB, abs=SIGMAS * math.sqrt(512 * MIB * DEFAULT))
+        GIB, abs=SIGMAS * math.sqrt(512 * MIB * DEFAULT)
+    )
 
 
 def test_the_peak_of_a_steady_heap_averages_to_the_truth():
@@ -96,7 +110,8 @@ def test_the_peak_of_a_steady_heap_averages_to_the_truth():
 def test_a_brief_spike_is_found(blocks):
     profile = patterns("churn", 10, blocks)
     assert profile.flat("peak_space", "large") == pytest.approx(
-        200 * MIB, abs=SIGMAS * math.sqrt(200 * MIB * DEFAULT))
+        200 * MIB, abs=SIGMAS * math.sqrt(200 * MIB * DEFAULT)
+    )
     assert profile.flat("inuse_space", "large") == 0
 
 

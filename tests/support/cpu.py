@@ -32,7 +32,9 @@ def record_unprivileged(*command, flags=(), prefix=()):
     folder.chmod(0o777)
     for file in [TRUEPROF, *TRUEPROF.parent.glob("libtrueprof*.so")]:
         shutil.copy(file, folder)
-    user = [need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.getuid() == 0)
+    user = [need("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"] * (
+        os.getuid() == 0
+    )
     result = run(*user, *prefix, folder / "trueprof", "cpu", *flags, "--", *command, cwd=folder)
     profile = Profile(folder / "cpu.pb.gz")
     profile.run = result

@@ -23,7 +23,7 @@ def decode(data):
         tag, at = read_varint(data, at)
         value, at = read_varint(data, at)
         if tag & 7 == 2:
-            value, at = data[at:at + value], at + value
+            value, at = data[at : at + value], at + value
         fields[tag >> 3].append(value)
     return fields
 
@@ -58,9 +58,12 @@ def varint(value):
 
 def encode(*fields):
     """Takes (field number, value) pairs; a value is a number, or bytes."""
-    return b"".join(varint(number << 3) + varint(value) if isinstance(value, int)
-                    else varint(number << 3 | 2) + varint(len(value)) + value
-                    for number, value in fields)
+    return b"".join(
+        varint(number << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(number << 3 | 2) + varint(len(value)) + value
+        for number, value in fields
+    )
 
 
 @dataclass(frozen=True)
@@ -98,14 +101,29 @@ class Profile:
         self.comments = [self.strings[index] for index in numbers(top[13])]
         self.default_type = self.text(top, 14)
         self.period = one(top, 12)
-        self.header = (one(top, 9), one(top, 10), self.period, self.default_type, self.types,
-                       self.text(top, 7), self.text(top, 8), self.text(top, 15), self.comments)
-        self.mappings = {one(m, 1): (self.text(m, 5), self.text(m, 6),
-                                     *(one(m, field) for field in (2, 3, 4, 7, 8, 9, 10)))
-                         for m in map(decode, top[3])}
+        self.header = (
+            one(top, 9),
+            one(top, 10),
+            self.period,
+            self.default_type,
+            self.types,
+            self.text(top, 7),
+            self.text(top, 8),
+            self.text(top, 15),
+            self.comments,
+        )
+        self.mappings = {
+            one(m, 1): (
+                self.text(m, 5),
+                self.text(m, 6),
+                *(one(m, field) for field in (2, 3, 4, 7, 8, 9, 10)),
+            )
+            for m in map(decode, top[3])
+        }
         functions = {one(f, 1): f for f in map(decode, top[5])}
-        locations = {one(place, 1): self.frames_of(place, functions)
-                     for place in map(decode, top[4])}
+        locations = {
+            one(place, 1): self.frames_of(place, functions) for place in map(decode, top[4])
+        }
         self.samples = [self.sample_of(sample, locations) for sample in map(decode, top[2])]
 
     def text(self, fields, number):
@@ -117,24 +135,46 @@ class Profile:
         frames = []
         for line in lines:
             function = functions[one(line, 1)]
-            frames.append(Frame(self.text(function, 2), self.text(function, 3),
-                                self.text(function, 4), signed(one(line, 2)), one(line, 3),
-                                one(function, 5), module, one(location, 3), line is not lines[-1]))
+            frames.append(
+                Frame(
+                    self.text(function, 2),
+                    self.text(function, 3),
+                    self.text(function, 4),
+                    signed(one(line, 2)),
+                    one(line, 3),
+                    one(function, 5),
+                    module,
+                    one(location, 3),
+                    line is not lines[-1],
+                )
+            )
         return frames or [Frame("", "", "", 0, 0, 0, module, one(location, 3), False)]
 
     def sample_of(self, sample, locations):
-        labels = [(self.text(label, 1), self.text(label, 2) or signed(one(label, 3)),
-                   self.text(label, 4)) for label in map(decode, sample[3])]
-        return Sample([frame for index in numbers(sample[1]) for frame in locations[index]],
-                      dict(zip(self.types, map(signed, numbers(sample[2])))),
-                      {key: value for key, value, _ in labels}, labels)
+        labels = [
+            (self.text(label, 1), self.text(label, 2) or signed(one(label, 3)), self.text(label, 4))
+            for label in map(decode, sample[3])
+        ]
+        return Sample(
+            [frame for index in numbers(sample[1]) for frame in locations[index]],
+            dict(zip(self.types, map(signed, numbers(sample[2])))),
+            {key: value for key, value, _ in labels},
+            labels,
+        )
 
     @property
     def health(self):
         """A record for each process; an absent key is 0."""
-        return [Counter({key: int(value) if value.isdigit() else unquote(value)
-                         for key, value in (field.split("=") for field in comment.split()[1:])})
-                for comment in self.comments if comment.startswith("trueprof.health ")]
+        return [
+            Counter(
+                {
+                    key: int(value) if value.isdigit() else unquote(value)
+                    for key, value in (field.split("=") for field in comment.split()[1:])
+                }
+            )
+            for comment in self.comments
+            if comment.startswith("trueprof.health ")
+        ]
 
     def health_sum(self, key):
         return sum(record[key] for record in self.health)
@@ -167,8 +207,9 @@ def write_profile(path, samples, types=(("samples", "count"),), period=0, commen
     strings, functions = {b"": 0}, {}
 
     def text(value):
-        return strings.setdefault(value if isinstance(value, bytes) else value.encode(),
-                                  len(strings))
+        return strings.setdefault(
+            value if isinstance(value, bytes) else value.encode(), len(strings)
+        )
 
     def function(frame):
         key = frame if isinstance(frame, tuple) else (frame, "", "")
@@ -176,10 +217,25 @@ def write_profile(path, samples, types=(("samples", "count"),), period=0, commen
 
     fields = [(1, encode((1, text(kind)), (2, text(unit)))) for kind, unit in types]
     for stack, values, *labels in samples:
-        fields.append((2, encode(
-            *((1, function(frame)) for frame in stack), *((2, value) for value in values),
-            *((3, encode((1, text(key)), (3, value) if isinstance(value, int) else (2, text(value))))
-              for key, value in (labels[0] if labels else {}).items()))))
+        fields.append(
+            (
+                2,
+                encode(
+                    *((1, function(frame)) for frame in stack),
+                    *((2, value) for value in values),
+                    *(
+                        (
+                            3,
+                            encode(
+                                (1, text(key)),
+                                (3, value) if isinstance(value, int) else (2, text(value)),
+                            ),
+                        )
+                        for key, value in (labels[0] if labels else {}).items()
+                    )
+                ),
+            )
+        )
     for (name, linkage_name, file), index in functions.items():
         fields.append((4, encode((1, index), (4, encode((1, index))))))
         fields.append((5, encode((1, index), (2, name), (3, linkage_name), (4, file))))

@@ -44,8 +44,13 @@ def run(*words, env=None, status=0, timeout=120, **options):
     options.setdefault("text", True)
     if options["text"]:
         options["errors"] = "surrogateescape"
-    result = subprocess.run([str(word) for word in words], capture_output=True, timeout=timeout,
-                            env=os.environ | {"TZ": "UTC"} | (env or {}), **options)
+    result = subprocess.run(
+        [str(word) for word in words],
+        capture_output=True,
+        timeout=timeout,
+        env=os.environ | {"TZ": "UTC"} | (env or {}),
+        **options,
+    )
     assert status is None or result.returncode == status, (words, result.stderr)
     return result
 
@@ -56,9 +61,11 @@ def build(source, *flags, compiler=None, name=None):
     suffix = Path(source).suffix
     binary = Path(tempfile.mkdtemp(dir=BINARIES.name)) / (name or Path(source).stem)
     binary.parent.chmod(0o755)
-    usual = {".c": ["gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread"],
-             ".cc": ["g++", "-std=c++17", "-O2", "-g", "-pthread"],
-             ".rs": ["rustc", "-O", "-g"]}[suffix]
+    usual = {
+        ".c": ["gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread"],
+        ".cc": ["g++", "-std=c++17", "-O2", "-g", "-pthread"],
+        ".rs": ["rustc", "-O", "-g"],
+    }[suffix]
     run(need(compiler or usual[0]), *usual[1:], WORKLOADS / source, "-o", binary, *flags)
     return binary
 
@@ -97,7 +104,9 @@ def pprof_binary():
 
 
 def pprof(*arguments, **options):
-    return run(pprof_binary(), "-symbolize=remote", *arguments, env={"HOME": os.getcwd()}, **options)
+    return run(
+        pprof_binary(), "-symbolize=remote", *arguments, env={"HOME": os.getcwd()}, **options
+    )
 
 
 def need_recent_pprof():
@@ -116,8 +125,10 @@ def assert_unbiased(profile, site, blocks):
     rows = len(profile.at(site))
     for kind, weight in [("alloc_objects", lambda size: 1), ("alloc_space", lambda size: size)]:
         truth = sum(count * weight(size) for size, count in blocks.items())
-        variance = sum(count * weight(size) ** 2 * (1 - chance[size]) / chance[size]
-                       for size, count in blocks.items())
+        variance = sum(
+            count * weight(size) ** 2 * (1 - chance[size]) / chance[size]
+            for size, count in blocks.items()
+        )
         # Each row is rounded to a whole number: at random for large blocks, down for small.
         slack = SIGMAS * math.sqrt(variance + rows / 4) + min(rows, truth / 100)
         assert abs(profile.flat(kind, site) - truth) <= slack, (site, kind, truth, slack)

@@ -172,7 +172,9 @@ SITE static void enters_kernel(char *buffer, long count)
 static bool has_time_left(void)
 {
     static clock_t end;
-    end = end ? end : clock() + CLOCKS_PER_SEC * strtol(getenv("MILLISECONDS"), NULL, 10) / 1000;
+    const char *milliseconds = getenv("MILLISECONDS");
+    CHECK(milliseconds);
+    end = end ? end : clock() + CLOCKS_PER_SEC * strtol(milliseconds, NULL, 10) / 1000;
     return clock() < end;
 }
 
