@@ -11,7 +11,7 @@
 
 enum {
     LONGEST_PAUSE_MS = 25,
-    LARGEST_BACKLOG = 256 << 20
+    CHUNK_SIZE = 256 << 10
 };
 
 struct ring_view {
@@ -45,55 +45,86 @@ static size_t useful_size(const struct ring_view *ring, uint64_t position, size_
     return offset + 8 + (has_stack ? word_at(ring, position + size - 8) : 0);
 }
 
-static size_t copy_ring(const struct perf_events *events, uint32_t index, struct record_list *out)
+// Null if every chunk is in use. The lowest free one is taken, so memory follows the backlog.
+static struct queued_record *allocate(struct perf_queue *queue, struct chunk_cursor *cursor,
+                                      size_t size)
 {
-    struct perf_event_mmap_page *page = events->rings.items[index].page;
-    struct ring_view ring = {(const unsigned char *)page + page->data_offset, events->ring_size};
+    size = (sizeof(struct queued_record) + size + 7) & ~(size_t)7;
+    if (cursor->room < size) {
+        uint32_t chunk = 0;
+        for (uint32_t vacant = 0; chunk < PERF_QUEUE_CHUNKS; chunk++, vacant = 0)
+            if (!queue->users[chunk] &&
+                atomic_compare_exchange_strong(&queue->users[chunk], &vacant, 1))
+                break;
+        if (chunk == PERF_QUEUE_CHUNKS)
+            return NULL;
+        if (cursor->next)
+            queue->users[cursor->chunk]--;
+        cursor->chunk = chunk;
+        cursor->next = queue->chunks + (size_t)chunk * CHUNK_SIZE;
+        cursor->room = CHUNK_SIZE;
+    }
+    queue->users[cursor->chunk]++;
+    cursor->next += size;
+    cursor->room -= size;
+    return (struct queued_record *)(cursor->next - size);
+}
+
+void perf_queue_release(struct perf_queue *queue, struct queued_record *record)
+{
+    queue->users[((unsigned char *)record - queue->chunks) / CHUNK_SIZE]--;
+}
+
+// False if it had to leave some. The ring then fills, and the kernel counts what it loses.
+//
+// A thread can lose the CPU at any point, and others then pass it. So a copy counts only if the
+// ring's tail has not moved meanwhile, and is published before the tail moves. Two threads may
+// publish the same record; the taker keeps the first.
+static bool copy_ring(struct perf_queue *queue, uint32_t index, struct chunk_cursor *cursor)
+{
+    struct perf_event_mmap_page *page = queue->events->rings.items[index].page;
+    struct ring_view ring = {(const unsigned char *)page + page->data_offset,
+                             queue->events->ring_size};
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    size_t total = 0;
-    for (uint64_t tail = page->data_tail; tail < head;) {
+    for (__u64 tail; (tail = __atomic_load_n(&page->data_tail, __ATOMIC_ACQUIRE)) < head;) {
         struct perf_event_header header;
         copy_out(&ring, tail, &header, sizeof header);
         bool is_sample = header.type == PERF_RECORD_SAMPLE;
         size_t size = is_sample ? useful_size(&ring, tail, header.size) : header.size;
-        struct queued_record *record = memory_resize(NULL, 1, sizeof *record + size);
-        record->time = word_at(&ring, tail + (is_sample ? offsetof(struct perf_sample_head, time)
-                                                        : size - sizeof(struct perf_trailer) +
-                                                              offsetof(struct perf_trailer, time)));
-        record->ring = index;
-        record->size = (uint32_t)size;
+        size = MIN(size, header.size);
+        struct queued_record *record = allocate(queue, cursor, size);
+        if (!record)
+            return false;
+        size_t time_offset =
+            is_sample ? offsetof(struct perf_sample_head, time)
+                      : size - sizeof(struct perf_trailer) + offsetof(struct perf_trailer, time);
+        *record = (struct queued_record){queue->arrived, word_at(&ring, tail + time_offset), tail,
+                                         index, (uint32_t)size};
         copy_out(&ring, tail, record->bytes, size);
-        VECTOR_PUSH(&out->list, record);
-        total += size;
-        tail += header.size;
-        __atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
+        atomic_thread_fence(memory_order_acquire);
+        if (__atomic_load_n(&page->data_tail, __ATOMIC_RELAXED) != tail) {
+            perf_queue_release(queue, record);
+            continue;
+        }
+        while (!atomic_compare_exchange_weak(&queue->arrived, &record->older, record))
+            ;
+        __atomic_compare_exchange_n(&page->data_tail, &tail, tail + header.size, false,
+                                    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
     }
-    return total;
+    return true;
 }
 
-// A record gets its time just before it is published, and rings are ordered only within
-// themselves. So a ring is complete only up to when the copy before this one began.
-static void copy_round(struct perf_queue *queue, bool is_last)
+static void copy_round(struct perf_queue *queue, struct chunk_cursor *cursor)
 {
-    for (uint32_t i = 0; i < queue->events->rings.count; i++) {
-        struct ring_progress *progress = &queue->progress[i];
-        // Past this backlog, leave the rings to fill: the kernel counts what it then loses.
-        if ((!is_last && queue->arrived_bytes >= LARGEST_BACKLOG) ||
-            atomic_exchange(&progress->is_taken, true))
-            continue;
-        uint64_t start_ns = (uint64_t)clock_now_ns();
-        struct record_list copied = {0};
-        size_t size = copy_ring(queue->events, i, &copied);
-        pthread_mutex_lock(&queue->lock);
-        VECTOR_EACH (record, &copied.list)
-            VECTOR_PUSH(&queue->arrived.list, *record);
-        queue->arrived_bytes += size;
-        progress->complete_until = is_last ? UINT64_MAX : progress->latest_start_ns;
-        pthread_mutex_unlock(&queue->lock);
-        progress->latest_start_ns = start_ns;
-        progress->is_taken = false;
-        VECTOR_FREE(&copied.list);
-    }
+    // Rings are ordered only within themselves, and a record gets its time before it is published.
+    uint64_t complete_until = (uint64_t)(clock_now_ns() - 5 * NS_PER_MS),
+             known = queue->complete_until;
+    bool has_all = true;
+    for (uint32_t i = 0; i < queue->events->rings.count; i++)
+        has_all &= copy_ring(queue, i, cursor);
+    while (has_all && known < complete_until &&
+           !atomic_compare_exchange_weak(&queue->complete_until, &known, complete_until))
+        ;
 }
 
 static void ask_to_run_promptly(void)
@@ -124,8 +155,8 @@ static void *copy_until_stopped(void *argument)
 
     // Only the first wakes on a timer. The others are there for when a ring is filling.
     int pause_ms = atomic_fetch_add(&queue->started_threads, 1) ? -1 : LONGEST_PAUSE_MS;
-    while (!watched[count].revents) {
-        copy_round(queue, false);
+    for (struct chunk_cursor cursor = {0}; !watched[count].revents;) {
+        copy_round(queue, &cursor);
         poll(watched, count + 1, pause_ms);
         // The thread that owns this ring has exited, but others may still be writing to it.
         for (size_t i = 0; i < count; i++)
@@ -137,9 +168,10 @@ static void *copy_until_stopped(void *argument)
 
 struct error *perf_queue_start(struct perf_queue *queue, const struct perf_events *events)
 {
-    *queue = (struct perf_queue){.events = events, .lock = PTHREAD_MUTEX_INITIALIZER};
-    queue->progress = NEW_ARRAY(struct ring_progress, events->rings.count);
+    *queue = (struct perf_queue){.events = events};
+    queue->next_position = NEW_ARRAY(uint64_t, events->rings.count);
     queue->stop_fd = eventfd(0, EFD_CLOEXEC);
+    queue->chunks = memory_resize(NULL, PERF_QUEUE_CHUNKS, CHUNK_SIZE);
     while (queue->stop_fd >= 0 && queue->thread_count < COUNT_OF(queue->threads) &&
            !(errno = pthread_create(&queue->threads[queue->thread_count], NULL, copy_until_stopped,
                                     queue)))
@@ -155,7 +187,6 @@ void perf_queue_stop(struct perf_queue *queue)
     eventfd_write(queue->stop_fd, 1);
     while (queue->thread_count)
         pthread_join(queue->threads[--queue->thread_count], NULL);
-    copy_round(queue, true);
 }
 
 static int compare_records(const void *left, const void *right)
@@ -168,27 +199,33 @@ void perf_queue_refresh(struct perf_queue *queue,
                         void (*preview)(const struct queued_record *record, void *context),
                         void *context)
 {
-    pthread_mutex_lock(&queue->lock);
-    struct record_list arrived = queue->arrived;
-    queue->arrived = (struct record_list){0};
-    queue->arrived_bytes = 0;
-    queue->held_complete_until = UINT64_MAX;
-    for (size_t i = 0; i < queue->events->rings.count; i++)
-        queue->held_complete_until =
-            MIN(queue->held_complete_until, queue->progress[i].complete_until);
-    pthread_mutex_unlock(&queue->lock);
+    // Once the threads have stopped, the rest is copied here. And with every chunk in use, waiting
+    // for a ring to catch up would be waiting for ever.
+    if (!queue->thread_count)
+        copy_round(queue, &queue->takers_cursor);
+    bool takes_all = !queue->thread_count || queue->users[PERF_QUEUE_CHUNKS - 1];
+    queue->held_complete_until = takes_all ? UINT64_MAX : queue->complete_until;
 
     size_t kept = 0;
     while (queue->next_held < queue->held.list.count)
         queue->held.list.items[kept++] = queue->held.list.items[queue->next_held++];
     queue->held.list.count = kept;
     queue->next_held = 0;
-    VECTOR_EACH (record, &arrived.list) {
-        if (preview)
-            preview(*record, context);
-        VECTOR_PUSH(&queue->held.list, *record);
+    struct record_list newest_first = {0};
+    for (struct queued_record *record = atomic_exchange(&queue->arrived, NULL); record;
+         record = record->older)
+        VECTOR_PUSH(&newest_first.list, record);
+    while (newest_first.list.count) {
+        struct queued_record *record = newest_first.list.items[--newest_first.list.count];
+        if (record->position < queue->next_position[record->ring]) {
+            perf_queue_release(queue, record);
+            continue;
+        }
+        queue->next_position[record->ring] = record->position + 1;
+        preview(record, context);
+        VECTOR_PUSH(&queue->held.list, record);
     }
-    VECTOR_FREE(&arrived.list);
+    VECTOR_FREE(&newest_first.list);
     VECTOR_SORT(&queue->held.list, compare_records);
 }
 
@@ -205,10 +242,8 @@ void perf_queue_destroy(struct perf_queue *queue)
     if (!queue->events)
         return;
     perf_queue_stop(queue);
-    perf_queue_refresh(queue, NULL, NULL);
-    VECTOR_EACH (record, &queue->held.list)
-        free(*record);
+    free(queue->chunks);
     VECTOR_FREE(&queue->held.list);
     cleanup_close(&queue->stop_fd);
-    free(queue->progress);
+    free(queue->next_position);
 }

@@ -3,6 +3,7 @@
 // A ring holds a few dozen samples, and loading a binary's unwind information can take longer
 // than that lasts. So other threads do nothing but copy. There are several because the
 // scheduler shares time out by thread: beside hundreds of busy ones, one would not get enough.
+// They take no lock and never call malloc, since whoever held it could be waiting for its turn.
 #pragma once
 
 #include <pthread.h>
@@ -11,9 +12,15 @@
 
 #include "record/perf_events.h"
 
+enum {
+    PERF_QUEUE_CHUNKS = 1024
+};
+
 struct queued_record {
+    struct queued_record *older;
     uint64_t time;
-    uint32_t ring; // an index into the events' rings
+    uint64_t position; // in its ring
+    uint32_t ring;     // an index into the events' rings
     uint32_t size;
     alignas(8) unsigned char bytes[];
 };
@@ -22,32 +29,35 @@ struct record_list {
     VECTOR(struct queued_record *) list;
 };
 
-struct ring_progress {
-    atomic_bool is_taken; // by a copying thread
-    uint64_t latest_start_ns;
-    uint64_t complete_until; // no record before this time is still to come
+// The chunk that one thread is filling.
+struct chunk_cursor {
+    uint32_t chunk;
+    unsigned char *next;
+    size_t room;
 };
 
 struct perf_queue {
     const struct perf_events *events;
-    pthread_t threads[12];
+    pthread_t threads[8];
     size_t thread_count;
     atomic_int started_threads;
     int stop_fd;
-    struct ring_progress *progress; // for each ring
+    _Atomic uint64_t complete_until; // no record before this time is still to come
 
-    pthread_mutex_t lock; // over these, and each `complete_until`
-    struct record_list arrived;
-    _Atomic size_t arrived_bytes;
+    unsigned char *chunks;
+    _Atomic uint32_t users[PERF_QUEUE_CHUNKS]; // each one's records, and the thread that fills it
+    _Atomic(struct queued_record *) arrived;   // the newest
 
     struct record_list held; // sorted; the taker's own
     size_t next_held;
+    uint64_t *next_position; // for each ring
+    struct chunk_cursor takers_cursor;
     uint64_t held_complete_until;
 };
 
 MUST_CHECK struct error *perf_queue_start(struct perf_queue *queue,
                                           const struct perf_events *events);
-// Copies what is left, after which everything can be taken.
+// After this, two more batches take everything.
 void perf_queue_stop(struct perf_queue *queue);
 void perf_queue_destroy(struct perf_queue *queue);
 
@@ -55,5 +65,6 @@ void perf_queue_destroy(struct perf_queue *queue);
 void perf_queue_refresh(struct perf_queue *queue,
                         void (*preview)(const struct queued_record *record, void *context),
                         void *context);
-// The batch's oldest record, for the caller to free; or null.
+// The batch's oldest record, for the caller to release; or null.
 struct queued_record *perf_queue_take(struct perf_queue *queue);
+void perf_queue_release(struct perf_queue *queue, struct queued_record *record);

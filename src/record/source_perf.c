@@ -96,7 +96,8 @@ static int64_t take_batch(struct source *source)
 {
     struct perf_source *self = (struct perf_source *)source;
     perf_queue_refresh(&self->queue, preview, &self->tasks);
-    for (struct queued_record *record; (record = perf_queue_take(&self->queue)); free(record)) {
+    for (struct queued_record *record; (record = perf_queue_take(&self->queue));
+         perf_queue_release(&self->queue, record)) {
         const struct perf_event_header *header = (const void *)record->bytes;
         if (header->type == PERF_RECORD_SAMPLE) {
             take_sample(self, record);
@@ -193,6 +194,7 @@ static void stop(struct source *source, const struct rusage *usage)
     struct perf_source *self = (struct perf_source *)source;
     struct perf_counts counts = perf_events_stop(&self->events);
     perf_queue_stop(&self->queue);
+    take_batch(source);
     take_batch(source);
     perf_events_close(&self->events);
     find_totals(self, counts, usage);
