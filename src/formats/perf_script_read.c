@@ -26,9 +26,11 @@ static bool parse_after_command(const char *text, struct heading *heading)
     if (!scan_integer(&text, &heading->period))
         heading->period = 0;
     heading->event = text + strspn(text, " ");
+    if (!isalpha((unsigned char)*heading->event))
+        return false;
     heading->event_size = strcspn(heading->event, " ") - 1;
     heading->rest = heading->event + heading->event_size + 1;
-    return isalpha((unsigned char)*heading->event) && heading->event[heading->event_size] == ':';
+    return heading->event[heading->event_size] == ':';
 }
 
 static bool parse_heading(const char *line, struct heading *heading)

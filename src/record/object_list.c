@@ -1,5 +1,7 @@
 #include "record/object_list.h"
 
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "record/proc.h"
@@ -21,6 +23,13 @@ static struct mapped_code map_object(struct process *process, const struct ring_
     if (object->role == RING_OBJECT_EXECUTABLE)
         process->executable = code.module;
     return code;
+}
+
+// In whole pages, as /proc gives them: a sliver left behind would hide the next object there.
+static void unmap_object(struct process *process, const struct mapped_code *code)
+{
+    uint64_t mask = (uint64_t)getpagesize() - 1;
+    address_space_unmap(&process->space, code->start & ~mask, (code->end + mask) & ~mask);
 }
 
 // Null if no sound object starts at `offset`.
@@ -65,8 +74,7 @@ bool object_list_apply(struct object_list *list, struct process *process,
     for (size_t i = 0; i < old.ranges.count; i++) {
         const struct interned *known = &old.descriptions.entries.items[i];
         if (interner_find(&list->descriptions, known->data, known->size) == INTERNER_NONE)
-            address_space_unmap(&process->space, old.ranges.items[i].start,
-                                old.ranges.items[i].end);
+            unmap_object(process, &old.ranges.items[i]);
     }
     for (size_t i = 0; i < objects.count; i++) {
         const struct interned *listed = &list->descriptions.entries.items[i];
