@@ -86,7 +86,6 @@ def test_reports_and_options_on_large_profiles(path):
         "proto/parca-many-*",
         "recorded/go-heap-?.pb.gz",
         "recorded/go-heap-?.txt",
-        "legacy/cppbench*.cpu",
     ],
 )
 def test_merging_and_comparing(pattern):

@@ -103,6 +103,17 @@ SITE static long tiny(long value)
     return value;
 }
 
+// An interrupt lands after a slow instruction: here, a call whose target comes from memory.
+SITE static void call_stub_slowly(void)
+{
+    static _Alignas(64) size_t (*stub)(const char *);
+    __asm__("lea strlen@PLT(%%rip), %0" : "=r"(stub));
+    __asm__ volatile("clflush %0; mfence; call *%0"
+                     : "+m"(stub), "+D"((const char *){""})
+                     :
+                     : "rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11", "memory", "cc");
+}
+
 // The vDSO, PLT stubs, prologues and epilogues.
 SITE static void in_odd_places(long milliseconds)
 {
@@ -111,6 +122,8 @@ SITE static void in_odd_places(long milliseconds)
             now_us(CLOCK_MONOTONIC);
             for (int j = 0; j < 4; j++)
                 opaque(strlen(keep("")) + (size_t)tiny(j));
+            if (i % 16 == 0)
+                call_stub_slowly();
         }
 }
 
