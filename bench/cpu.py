@@ -137,5 +137,6 @@ def collector() -> None:
                 report(
                     f"{threads} busy threads, as {user}",
                     f"{lost} of about 6400 samples lost",
-                    *(("none", lost == 0) if threads == 64 else ("", None)),
+                    "none" if threads == 64 else "",
+                    lost == 0 if threads == 64 else None,
                 )

@@ -11,6 +11,8 @@
 
 enum {
     LONGEST_PAUSE_MS = 25,
+    COPIERS_NICE = -15,
+    TAKERS_NICE = -12,
     CHUNK_SIZE = 256 << 10
 };
 
@@ -140,7 +142,7 @@ static void ask_to_run_promptly(void)
                     .nice = getpriority(PRIO_PROCESS, 0),
                     .slice_ns = 100 * NS_PER_US};
     syscall(SYS_sched_setattr, 0, &attributes, 0);
-    setpriority(PRIO_PROCESS, (id_t)gettid(), -15);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), COPIERS_NICE);
 }
 
 static void *copy_until_stopped(void *argument)
@@ -170,6 +172,8 @@ struct error *perf_queue_start(struct perf_queue *queue, const struct perf_event
 {
     *queue = (struct perf_queue){.events = events};
     queue->next_position = NEW_ARRAY(uint64_t, events->rings.count);
+    queue->usual_nice = getpriority(PRIO_PROCESS, 0);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), MIN(queue->usual_nice, TAKERS_NICE));
     queue->stop_fd = eventfd(0, EFD_CLOEXEC);
     queue->chunks = memory_resize(NULL, PERF_QUEUE_CHUNKS, CHUNK_SIZE);
     while (queue->stop_fd >= 0 && queue->thread_count < COUNT_OF(queue->threads) &&
@@ -184,6 +188,7 @@ void perf_queue_stop(struct perf_queue *queue)
 {
     if (!queue->thread_count)
         return;
+    setpriority(PRIO_PROCESS, (id_t)gettid(), queue->usual_nice);
     eventfd_write(queue->stop_fd, 1);
     while (queue->thread_count)
         pthread_join(queue->threads[--queue->thread_count], NULL);

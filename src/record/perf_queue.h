@@ -42,6 +42,7 @@ struct perf_queue {
     size_t thread_count;
     atomic_int started_threads;
     int stop_fd;
+    int usual_nice;
     _Atomic uint64_t complete_until; // no record before this time is still to come
 
     unsigned char *chunks;
@@ -55,6 +56,7 @@ struct perf_queue {
     uint64_t held_complete_until;
 };
 
+// The calling thread is the taker. If it may, it runs at a raised priority until the queue stops.
 MUST_CHECK struct error *perf_queue_start(struct perf_queue *queue,
                                           const struct perf_events *events);
 // After this, two more batches take everything.
