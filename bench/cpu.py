@@ -90,7 +90,8 @@ def collector_usage(command: Command, *options: Word) -> tuple[float, int]:
 
 def collector() -> None:
     pairs = [
-        [collector_usage(sqlite(4), *flags)[0] for flags in ([], ["--no-deskid"])] for _ in range(7)
+        (collector_usage(sqlite(4))[0], collector_usage(sqlite(4), "--no-deskid")[0])
+        for _ in range(7)
     ]
     added = sorted(corrected / raw for corrected, raw in pairs)[3] - 1
     report("skid correction: collector's CPU", f"{added:+.1%}", "+5%", added < 0.05)
