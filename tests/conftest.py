@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -15,3 +17,12 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def time_limit(request):
+    """A test that hangs fails, and the rest go on."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it took too long"))
+    signal.alarm(3600 if request.node.get_closest_marker("long") else 180)
+    yield
+    signal.alarm(0)

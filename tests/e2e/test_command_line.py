@@ -8,6 +8,7 @@ import struct
 import subprocess
 import termios
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -96,8 +97,13 @@ def on_terminal(*arguments, typed=b"", **environment):
             while True:
                 output += os.read(ours, 65536)
                 if keys and output.endswith(b"(pprof) "):
+                    # The prompt shows before the terminal turns raw, which would lose a Ctrl-D.
+                    while termios.tcgetattr(ours)[3] & termios.ICANON:
+                        time.sleep(0.01)
                     os.write(ours, keys.pop(0))
         except OSError:
+            pass
+        finally:
             os.close(ours)
     assert child.returncode == 0
     return output.decode()
