@@ -2,6 +2,7 @@
 
 import gzip
 import random
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from measure import TRUEPROF, WORK, Command, Word, interleave, median, ratio, report, run
@@ -24,11 +25,8 @@ def field(number: int, *parts: int | bytes) -> bytes:
     return bytes([number << 3 | 2]) + varint(len(body)) + body
 
 
-def make_profile(stacks: int, seed: int) -> Path:
+def write_profile(path: Path, stacks: int, seed: int) -> None:
     """Stacks 10 to 60 deep, of frames drawn evenly: the worst case for every cache."""
-    path = WORK / f"stacks-{stacks}-{seed}.pb.gz"
-    if path.exists():
-        return path
     generator = random.Random(seed)
     ids = [varint(number) for number in range(1, FUNCTIONS + 1)]
     strings = [b"", b"samples", b"count", b"cpu", b"nanoseconds"]
@@ -51,6 +49,14 @@ def make_profile(stacks: int, seed: int) -> Path:
     parts += [b"\x32" + varint(len(text)) + text for text in strings]
     WORK.mkdir(parents=True, exist_ok=True)
     path.write_bytes(gzip.compress(b"".join([*parts, field(11, 3, 4)]), 1))
+
+
+def make_profile(stacks: int, seed: int) -> Path:
+    path = WORK / f"stacks-{stacks}-{seed}.pb.gz"
+    if not path.exists():
+        # In another process: a command's peak RSS is never reported as less than its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_profile, path, stacks, seed).result()
     return path
 
 
