@@ -209,3 +209,8 @@ int64_t cpu_time_of_process(pid_t pid)
     clockid_t clock;
     return clock_getcpuclockid(pid, &clock) == 0 ? clock_read_ns(clock) : 0;
 }
+
+int64_t cpu_time_used(const struct rusage *usage)
+{
+    return cpu_time_of(&usage->ru_utime) + cpu_time_of(&usage->ru_stime);
+}

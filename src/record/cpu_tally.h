@@ -1,6 +1,8 @@
 // CPU samples, from whichever source, corrected for skid and counted by stack and thread.
 #pragma once
 
+#include <sys/resource.h>
+
 #include "record/export.h"
 
 struct cpu_row {
@@ -57,5 +59,6 @@ void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
 void cpu_tally_destroy(struct cpu_tally *tally);
 
 int64_t cpu_time_of(const struct timeval *time);
+int64_t cpu_time_used(const struct rusage *usage); // in user mode and in the kernel
 // A running process's CPU time, or 0.
 int64_t cpu_time_of_process(pid_t pid);

@@ -177,8 +177,7 @@ static void find_totals(struct perf_source *self, struct perf_counts counts,
                                   (int64_t)counts.running_ns, 0};
     // An event's clock also runs while a hypervisor has taken the CPU away.
     if (usage)
-        totals->cpu_ns =
-            MIN(totals->cpu_ns, cpu_time_of(&usage->ru_utime) + cpu_time_of(&usage->ru_stime));
+        totals->cpu_ns = MIN(totals->cpu_ns, cpu_time_used(usage));
     // Duplicate events count twice.
     if (self->options.is_attaching)
         totals->cpu_ns = MIN(totals->cpu_ns, self->cpu_lately_ns - self->cpu_at_start_ns);

@@ -54,8 +54,8 @@ static int64_t poll_rings(struct source *source)
 static void stop(struct source *source, const struct rusage *usage)
 {
     struct timer_source *self = (struct timer_source *)source;
-    self->cpu_ns = usage ? cpu_time_of(&usage->ru_utime) + cpu_time_of(&usage->ru_stime)
-                         : cpu_time_of_process(self->hub.recording->first_pid);
+    self->cpu_ns =
+        usage ? cpu_time_used(usage) : cpu_time_of_process(self->hub.recording->first_pid);
     hub_stop(&self->hub, usage);
 }
 
