@@ -1,5 +1,6 @@
 #include "base/interner.h"
 
+#include "base/cleanup.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -58,6 +59,41 @@ uint32_t interner_find(const struct interner *interner, const void *data, size_t
     if (!interner->slots)
         return INTERNER_NONE;
     return probe(interner, (uint32_t)hash_bytes(data, size), data, size)->id_plus_one - 1;
+}
+
+void interner_find_many(const struct interner *interner, const struct interned *keys, size_t count,
+                        uint32_t *ids_plus_one)
+{
+    enum {
+        BATCH = 64
+    };
+    memset(ids_plus_one, 0, count * sizeof *ids_plus_one);
+    for (size_t first = 0; interner->slots && first < count; first += BATCH) {
+        // A look-up reads a slot, an entry and its bytes. Each step is fetched for a whole batch.
+        uint32_t hashes[BATCH], *ids = ids_plus_one + first;
+        const struct interned *batch = keys + first;
+        size_t size = MIN(count - first, (size_t)BATCH);
+        for (size_t i = 0; i < size; i++) {
+            hashes[i] = (uint32_t)hash_bytes(batch[i].data, batch[i].size);
+            __builtin_prefetch(&interner->slots[hashes[i] & interner->mask]);
+        }
+        for (size_t i = 0; i < size; i++) {
+            size_t at = hashes[i] & interner->mask;
+            while (interner->slots[at].id_plus_one && interner->slots[at].hash != hashes[i])
+                at = (at + 1) & interner->mask;
+            if ((ids[i] = interner->slots[at].id_plus_one))
+                __builtin_prefetch(&interner->entries.items[ids[i] - 1]);
+        }
+        for (size_t i = 0; i < size; i++) {
+            if (!ids[i])
+                continue;
+            const char *bytes = interner->entries.items[ids[i] - 1].data;
+            __builtin_prefetch(bytes);
+            __builtin_prefetch(bytes + batch[i].size);
+        }
+        for (size_t i = 0; i < size; i++)
+            ids[i] = probe(interner, hashes[i], batch[i].data, batch[i].size)->id_plus_one;
+    }
 }
 
 void interner_destroy(struct interner *interner)

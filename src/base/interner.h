@@ -28,6 +28,10 @@ struct interner {
 // The bytes are new exactly when the result equals the count before the call.
 uint32_t interner_add(struct interner *interner, const void *data, size_t size);
 uint32_t interner_find(const struct interner *interner, const void *data, size_t size);
+// Finds each key's id plus one, or 0. Several times faster than asking for one after another,
+// once the interner has outgrown the processor's caches.
+void interner_find_many(const struct interner *interner, const struct interned *keys, size_t count,
+                        uint32_t *ids_plus_one);
 void interner_destroy(struct interner *interner);
 
 static inline uint32_t interner_add_string(struct interner *interner, const char *text)

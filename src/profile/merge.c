@@ -10,7 +10,83 @@ struct translation {
     struct merger *merger;
     const struct profile *source;
     uint32_t *strings, *mappings, *functions, *locations;
+    VECTOR(uint64_t) words; // of the keys being built
 };
+
+// Appends an entity's key to `words`. If a part of it is not in the sum yet, it matches nothing.
+typedef void key_builder(struct translation *translation, uint32_t index);
+
+static void build_mapping_key(struct translation *translation, uint32_t index)
+{
+    enum {
+        PAGE = 4096
+    };
+    const struct mapping *mapping = &translation->source->mappings.items[index];
+    uint64_t *key = VECTOR_EXTEND(&translation->words, 3);
+    key[0] = (mapping->limit - mapping->start + PAGE - 1) / PAGE;
+    key[1] = mapping->file_offset;
+    key[2] = translation->strings[mapping->build_id ? mapping->build_id : mapping->file];
+}
+
+static void build_function_key(struct translation *translation, uint32_t index)
+{
+    const struct function *function = &translation->source->functions.items[index];
+    const uint32_t *strings = translation->strings;
+    uint64_t *key = VECTOR_EXTEND(&translation->words, 3);
+    key[0] = map_key_of_pair(strings[function->name], strings[function->system_name]);
+    key[1] = strings[function->file];
+    key[2] = (uint64_t)function->start_line;
+}
+
+static void build_location_key(struct translation *translation, uint32_t index)
+{
+    const struct profile *source = translation->source;
+    const struct location *location = &source->locations.items[index];
+    bool is_mapped = location->mapping != PROFILE_NONE;
+    uint64_t *key = VECTOR_EXTEND(&translation->words, 2 + 3 * (size_t)location->line_count);
+    *key++ = map_key_of_pair(is_mapped ? translation->mappings[location->mapping] : PROFILE_NONE,
+                             location->is_folded);
+    *key++ = location->address - (is_mapped ? source->mappings.items[location->mapping].start : 0);
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        const struct line *line = profile_line_at(source, location, i);
+        *key++ = translation->functions[line->function];
+        *key++ = (uint64_t)line->number;
+        *key++ = (uint64_t)line->column;
+    }
+}
+
+// All its parts must have been translated.
+static uint32_t add_key(struct translation *translation, struct interner *keys,
+                        key_builder *build_key, uint32_t index)
+{
+    translation->words.count = 0;
+    build_key(translation, index);
+    return interner_add(keys, translation->words.items,
+                        translation->words.count * sizeof(uint64_t));
+}
+
+// Finds, all at once, the entities that the sum already has.
+static void find_known(struct translation *translation, const struct interner *keys,
+                       key_builder *build_key, size_t count, uint32_t *found)
+{
+    enum {
+        BATCH = 512
+    };
+    for (size_t first = 0; interner_count(keys) && first < count; first += BATCH) {
+        struct interned batch[BATCH];
+        size_t size = MIN(count - first, (size_t)BATCH);
+        translation->words.count = 0;
+        for (size_t i = 0; i < size; i++) {
+            size_t start = translation->words.count;
+            build_key(translation, (uint32_t)(first + i));
+            batch[i].size = (translation->words.count - start) * sizeof(uint64_t);
+        }
+        const char *next = (const char *)translation->words.items;
+        for (size_t i = 0; i < size; next += batch[i++].size)
+            batch[i].data = next;
+        interner_find_many(keys, batch, size, found + first);
+    }
+}
 
 static string_id translate_string(struct translation *translation, string_id id)
 {
@@ -23,9 +99,6 @@ static string_id translate_string(struct translation *translation, string_id id)
 
 static uint32_t translate_mapping(struct translation *translation, uint32_t index)
 {
-    enum {
-        PAGE = 4096
-    };
     if (translation->mappings[index])
         return translation->mappings[index] - 1;
     struct merger *merger = translation->merger;
@@ -33,9 +106,7 @@ static uint32_t translate_mapping(struct translation *translation, uint32_t inde
     mapping.file = translate_string(translation, mapping.file);
     mapping.build_id = translate_string(translation, mapping.build_id);
     mapping.id = 0;
-    uint64_t key[] = {(mapping.limit - mapping.start + PAGE - 1) / PAGE, mapping.file_offset,
-                      mapping.build_id ? mapping.build_id : mapping.file};
-    uint32_t merged = interner_add(&merger->mapping_keys, key, sizeof key);
+    uint32_t merged = add_key(translation, &merger->mapping_keys, build_mapping_key, index);
     if (merged == merger->sum->mappings.count)
         VECTOR_PUSH(&merger->sum->mappings, mapping);
     translation->mappings[index] = merged + 1;
@@ -51,8 +122,7 @@ static uint32_t translate_function(struct translation *translation, uint32_t ind
     function.name = translate_string(translation, function.name);
     function.system_name = translate_string(translation, function.system_name);
     function.file = translate_string(translation, function.file);
-    int64_t key[] = {function.name, function.system_name, function.file, function.start_line};
-    uint32_t merged = interner_add(&merger->function_keys, key, sizeof key);
+    uint32_t merged = add_key(translation, &merger->function_keys, build_function_key, index);
     if (merged == merger->sum->functions.count)
         VECTOR_PUSH(&merger->sum->functions, function);
     translation->functions[index] = merged + 1;
@@ -72,20 +142,13 @@ __attribute__((noinline)) static uint32_t add_location(struct translation *trans
         location.address += sum->mappings.items[location.mapping].start -
                             translation->source->mappings.items[original->mapping].start;
     }
-    VECTOR(uint64_t) key = {0};
-    VECTOR_PUSH(&key, map_key_of_pair(location.mapping, location.is_folded));
-    VECTOR_PUSH(&key, location.address);
     for (uint32_t i = 0; i < location.line_count; i++) {
         struct line line = *profile_line_at(translation->source, original, i);
         line.function = translate_function(translation, line.function);
         VECTOR_PUSH(&sum->lines, line);
-        VECTOR_PUSH(&key, line.function);
-        VECTOR_PUSH(&key, (uint64_t)line.number);
-        VECTOR_PUSH(&key, (uint64_t)line.column);
     }
     uint32_t merged =
-        interner_add(&translation->merger->location_keys, key.items, key.count * sizeof *key.items);
-    VECTOR_FREE(&key);
+        add_key(translation, &translation->merger->location_keys, build_location_key, index);
     if (merged == sum->locations.count)
         VECTOR_PUSH(&sum->locations, location);
     else
@@ -208,13 +271,22 @@ static void add_aligned(struct merger *merger, const struct profile *source)
     AUTO_FREE uint32_t *mappings = NEW_ARRAY(uint32_t, source->mappings.count);
     AUTO_FREE uint32_t *functions = NEW_ARRAY(uint32_t, source->functions.count);
     AUTO_FREE uint32_t *locations = NEW_ARRAY(uint32_t, source->locations.count);
-    struct translation translation = {merger, source, strings, mappings, functions, locations};
+    struct translation translation = {merger, source, strings, mappings, functions, locations, {0}};
+    interner_find_many(&merger->sum->strings, source->strings.entries.items,
+                       interner_count(&source->strings), strings);
+    find_known(&translation, &merger->mapping_keys, build_mapping_key, source->mappings.count,
+               mappings);
+    find_known(&translation, &merger->function_keys, build_function_key, source->functions.count,
+               functions);
+    find_known(&translation, &merger->location_keys, build_location_key, source->locations.count,
+               locations);
     add_header(&translation, is_first);
     if (!merger->sum->mappings.count && source->mappings.count)
         translate_mapping(&translation, 0);
     VECTOR_EACH (sample, &source->samples)
         if (!is_zero(source, sample))
             add_sample(&translation, sample);
+    VECTOR_FREE(&translation.words);
 }
 
 // How many of the finer unit each of the two is, or false if they measure different things.
