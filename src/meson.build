@@ -115,6 +115,7 @@ core_sources = files(
     'report/json.c',
     'report/label_groups.c',
     'report/list.c',
+    'report/margin.c',
     'report/names.c',
     'report/nodes.c',
     'report/raw.c',

@@ -75,11 +75,11 @@ static struct error *read_source(const struct request *request, const char *sour
     AUTO(buffer_destroy) struct buffer bytes = {0};
     if (text_equal(source, "-")) {
         TRY(file_read_fd(STDIN_FILENO, "standard input", LIMIT_INPUT_BYTES, &bytes));
-        return formats_read("standard input", &bytes, profile);
+        return formats_read("standard input", &bytes, &request->reading, profile);
     }
     if (access(source, F_OK) == 0 || !fetch_is_url(source)) {
         TRY(file_read(source, LIMIT_INPUT_BYTES, &bytes));
-        return formats_read(source, &bytes, profile);
+        return formats_read(source, &bytes, &request->reading, profile);
     }
     AUTO_FREE char *name = fetch_public_name(source);
     console_progress("fetching %s", name);
@@ -90,7 +90,7 @@ static struct error *read_source(const struct request *request, const char *sour
                    "cannot fetch %s", name));
     AUTO(buffer_destroy) struct buffer copy = {0};
     buffer_append(&copy, bytes.data, bytes.size);
-    TRY(formats_read(name, &bytes, profile));
+    TRY(formats_read(name, &bytes, &request->reading, profile));
     save_copy(&copy);
     return NULL;
 }
@@ -161,6 +161,19 @@ struct error *inputs_complete(struct inputs *inputs, const struct request *reque
     return NULL;
 }
 
+static struct error *subtract(struct inputs *inputs, struct request *request, struct profile *base,
+                              bool keeps_base)
+{
+    if (!request->options.errors)
+        return compare_subtract(&inputs->profile, base, keeps_base, request->normalize);
+    struct subtraction *subtraction = &request->options.subtraction;
+    *subtraction =
+        (struct subtraction){.normalizes = request->normalize, .is_relative_to_base = keeps_base};
+    TRY(compare_pair(&inputs->profile, base, &subtraction->pairing));
+    compare_add_changes(inputs->profile, &subtraction->pairing, request->normalize);
+    return NULL;
+}
+
 struct error *inputs_load(struct inputs *inputs, struct request *request,
                           const char *const *operands, size_t count)
 {
@@ -170,16 +183,13 @@ struct error *inputs_load(struct inputs *inputs, struct request *request,
         return error_create("-base and -diff_base exclude each other");
     if (request->normalize && !bases->list.count)
         return error_create("-normalize needs -base or -diff_base");
-    if (request->options.errors && bases->list.count)
-        return error_create("a subtraction loses both sides' sample counts; for its noise, use "
-                            "`trueprof diff OLD NEW`");
     size_t skipped = inputs_start(inputs, request, operands, count);
     TRY(inputs_read(inputs, request, operands + skipped, count - skipped, &inputs->profile));
     if (bases->list.count) {
         AUTO_PROFILE struct profile *base = NULL;
         TRY(inputs_read(inputs, request, bases->list.items, bases->list.count, &base));
-        TRY(error_wrap(compare_subtract(&inputs->profile, base, keeps_base, request->normalize),
-                       "cannot subtract %s from %s", bases->list.items[0], inputs->name));
+        TRY(error_wrap(subtract(inputs, request, base, keeps_base), "cannot subtract %s from %s",
+                       bases->list.items[0], inputs->name));
     }
     return inputs_complete(inputs, request);
 }

@@ -14,20 +14,20 @@ const struct output outputs[] = {
     {"text", report_top, HAS_JSON | HAS_ERRORS, 0, NULL},
     {"tree", report_tree, HAS_ERRORS, 0, "each of them between its callers and callees"},
     {"peek", report_tree, TAKES_PATTERN | HAS_ERRORS, 0, "the same, for matching functions"},
-    {"list", report_list, TAKES_PATTERN, 0, "their source"},
-    {"disasm", report_disasm, TAKES_PATTERN, 0, "their machine code"},
-    {"traces", report_traces, 0, 0, "every sample"},
+    {"list", report_list, TAKES_PATTERN | HAS_ERRORS, 0, "their source"},
+    {"disasm", report_disasm, TAKES_PATTERN | HAS_ERRORS, 0, "their machine code"},
+    {"traces", report_traces, HAS_ERRORS, 0, "every sample"},
     {"tags", report_tags, HAS_JSON | HAS_ERRORS, 0, "totals by label"},
     {"raw", report_raw, 0, 0, "the file's entries"},
     {"comments", report_comments, 0, 0, "its comments"},
     {"callgrind", report_callgrind, 0, 0, "the call graph, for KCachegrind"},
-    {"dot", report_dot, 0, 0, "the call graph, for Graphviz"},
-    {"svg", report_dot, IS_PICTURE | IS_BINARY, 0,
+    {"dot", report_dot, HAS_ERRORS, 0, "the call graph, for Graphviz"},
+    {"svg", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0,
      "a picture of it; also -png, -pdf, -ps and -gif"},
-    {"png", report_dot, IS_PICTURE | IS_BINARY, 0, NULL},
-    {"pdf", report_dot, IS_PICTURE | IS_BINARY, 0, NULL},
-    {"ps", report_dot, IS_PICTURE | IS_BINARY, 0, NULL},
-    {"gif", report_dot, IS_PICTURE | IS_BINARY, 0, NULL},
+    {"png", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0, NULL},
+    {"pdf", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0, NULL},
+    {"ps", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0, NULL},
+    {"gif", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0, NULL},
     {"proto", NULL, IS_BINARY, FORMAT_PPROF, "a pprof file"},
     {"folded", NULL, 0, FORMAT_FOLDED, "folded stacks, for flame graphs"},
     {"speedscope", NULL, 0, FORMAT_SPEEDSCOPE, "a file for speedscope"},
@@ -149,7 +149,11 @@ struct error *outputs_produce(const struct output *output, const char *pattern,
     if (request->options.json && !(output->traits & HAS_JSON))
         return error_create("%s has no --json; top, tags and diff do", output->name);
     if (request->options.errors && !(output->traits & HAS_ERRORS))
-        return error_create("%s has no --errors; top, tree, peek and tags do", output->name);
+        return error_create("%s has no room for --errors; the reports that print figures do",
+                            output->name);
+    if (request->options.subtraction.pairing.column_count && !(output->traits & HAS_ERRORS))
+        return error_create("%s needs the base subtracted; start again without --errors",
+                            output->name);
     AUTO(buffer_destroy) struct buffer bytes = {0}, remarks = {0};
     struct error *err = make(output, pattern, inputs, request, &bytes, &remarks);
     console_remark(&remarks);

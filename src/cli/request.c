@@ -32,8 +32,7 @@ static struct flag *make_shaping_flags(struct request *request)
         {"unit", FLAG_TEXT, &options->unit, "UNIT",
          "print values in this unit, such as bytes, MB, ms or auto"},
         {"divide_by", FLAG_REAL, &options->divide_by, "F", "divide every value"},
-        {"errors", FLAG_SWITCH, &options->errors, NULL,
-         "add 95% intervals (top, tree, peek, tags)"},
+        {"errors", FLAG_SWITCH, &options->errors, NULL, "add a 95% interval to each figure"},
         {"json", FLAG_SWITCH, &options->json, NULL, "print JSON (top, tags, diff)"},
 
         {"own-code", FLAG_SWITCH, &options->own_code, NULL,
@@ -112,6 +111,8 @@ static struct flag *make_reading_flags(struct request *request)
          "also look here for binaries and debug files"},
         {"all_frames", FLAG_SWITCH, &request->all_frames, NULL,
          "ignore the profile's own drop_frames"},
+        {"skip-bad-lines", FLAG_SWITCH, &request->reading.skips_bad_lines, NULL,
+         "count the lines of folded stacks that are no stacks, and go on"},
         {"add_comment", FLAG_TEXT, &request->comment, "TEXT", "add a comment to the profile"},
         {"seconds", FLAG_INTEGER, &request->seconds, "N", "how long a URL should profile for"},
         {"timeout", FLAG_INTEGER, &request->timeout_seconds, "N", "seconds to wait for a URL"},

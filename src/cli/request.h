@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cli/flags.h"
+#include "formats/formats.h"
 #include "report/options.h"
 
 struct request {
     struct report_options options;
     const char *output;
 
+    struct read_options reading;
     struct string_list bases, diff_bases, debug_folders;
     const char *symbolize, *comment;
     int64_t seconds, timeout_seconds;

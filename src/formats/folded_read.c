@@ -50,6 +50,9 @@ static struct error *survey_lines(struct text_lines *lines, struct survey *surve
     lines->next = survey->first_bad_line;
     if (survey->bad_lines * 3 > survey->stacks)
         return text_lines_fault(lines, "this is in no format that trueprof reads");
+    if (survey->bad_lines && !lines->may_skip_bad)
+        return text_lines_fault(
+            lines, "this is not a stack and a count (--skip-bad-lines reads the other lines)");
     lines->next = 0;
     return survey->stacks ? NULL : error_create("there is nothing in it but comments");
 }

@@ -35,7 +35,8 @@ static text_reader *choose_text_reader(struct text_lines *lines)
     return perf_script_detect(first) ? perf_script_read : folded_read;
 }
 
-static struct error *read_text(struct buffer *bytes, struct profile *profile)
+static struct error *read_text(struct buffer *bytes, const struct read_options *options,
+                               struct profile *profile)
 {
     AUTO(text_lines_destroy) struct text_lines lines;
     TRY(text_lines_split(&lines, bytes));
@@ -46,10 +47,12 @@ static struct error *read_text(struct buffer *bytes, struct profile *profile)
     if (first && (text_starts_with(first, "{\"") || text_equal(first, "{")))
         return text_lines_fault(&lines, "this is JSON, which trueprof does not read");
     lines.next = 0;
+    lines.may_skip_bad = options->skips_bad_lines;
     return choose_text_reader(&lines)(&lines, profile);
 }
 
-static struct error *read_contents(struct buffer *contents, struct profile *profile)
+static struct error *read_contents(struct buffer *contents, const struct read_options *options,
+                                   struct profile *profile)
 {
     const char *start = buffer_text(contents);
     if (contents->size == 0)
@@ -62,11 +65,12 @@ static struct error *read_contents(struct buffer *contents, struct profile *prof
     if (legacy_cpu_detect(start, contents->size))
         return legacy_cpu_read(start, contents->size, profile);
     if (text_lines_detect(start, contents->size))
-        return read_text(contents, profile);
+        return read_text(contents, options, profile);
     return error_wrap(pprof_read(start, contents->size, profile), "not a valid pprof profile");
 }
 
-struct error *formats_read(const char *name, struct buffer *bytes, struct profile **profile)
+struct error *formats_read(const char *name, struct buffer *bytes,
+                           const struct read_options *options, struct profile **profile)
 {
     AUTO(buffer_destroy) struct buffer contents = *bytes;
     *bytes = (struct buffer){0};
@@ -79,7 +83,8 @@ struct error *formats_read(const char *name, struct buffer *bytes, struct profil
                        name));
     }
     AUTO_PROFILE struct profile *read = profile_create();
-    TRY(error_wrap(read_contents(&contents, read), "%s%s", name, was_gzipped ? ", inflated" : ""));
+    TRY(error_wrap(read_contents(&contents, options, read), "%s%s", name,
+                   was_gzipped ? ", inflated" : ""));
     *profile = read;
     read = NULL;
     return NULL;

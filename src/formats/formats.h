@@ -5,10 +5,15 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
+// All zero is the usual way.
+struct read_options {
+    bool skips_bad_lines; // of folded stacks; they are then counted in the profile's health
+};
+
 // Reads any format, gzipped or not. It empties `bytes`, to keep the peak of memory down.
 // `name` is for messages.
 MUST_CHECK struct error *formats_read(const char *name, struct buffer *bytes,
-                                      struct profile **profile);
+                                      const struct read_options *options, struct profile **profile);
 
 enum output_format {
     FORMAT_PPROF, // also for an extension that means nothing

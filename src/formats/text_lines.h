@@ -14,6 +14,7 @@ struct text_lines {
     VECTOR(char *) lines; // without trailing blanks; line N is at index N - 1
     size_t next;          // the index of the first line not yet taken
     bool lacks_last_newline;
+    bool may_skip_bad; // for a format whose lines stand alone
 };
 
 bool text_lines_detect(const void *data, size_t size);

@@ -115,6 +115,30 @@ struct error *compare_pair(struct profile **source, struct profile *base, struct
     return NULL;
 }
 
+double compare_normalizing_scale(const struct profile *paired, const struct pairing *pairing,
+                                 uint32_t column)
+{
+    int64_t total = columns_sum(paired, column);
+    return total ? (double)columns_sum(paired, pairing->column_count + column) / (double)total : 0;
+}
+
+void compare_add_changes(struct profile *paired, const struct pairing *pairing, bool normalizes)
+{
+    uint32_t count = pairing->column_count;
+    AUTO_FREE uint32_t *columns = NEW_ARRAY(uint32_t, 3 * (size_t)count);
+    for (uint32_t i = 0; i < 3 * count; i++)
+        columns[i] = i % (2 * count);
+    columns_select(paired, columns, 3 * (size_t)count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (normalizes)
+            columns_scale(paired, 2 * count + i, compare_normalizing_scale(paired, pairing, i));
+        VECTOR_EACH (sample, &paired->samples) {
+            int64_t *values = profile_values(paired, sample) + i;
+            values[2 * count] = (int64_t)((uint64_t)values[2 * count] - (uint64_t)values[count]);
+        }
+    }
+}
+
 // Two dumps of one process differ only by the samples taken, and those freed, in between.
 static double shared_variance(const struct profile *paired, const struct sample *sample,
                               uint32_t column, uint32_t count, const struct noise *now,

@@ -24,6 +24,13 @@ struct pairing {
 MUST_CHECK struct error *compare_pair(struct profile **source, struct profile *base,
                                       struct pairing *pairing);
 
+// Gives a paired profile a third set of columns: the changes. With `normalizes`, the new values
+// count as scaled to the old totals.
+void compare_add_changes(struct profile *paired, const struct pairing *pairing, bool normalizes);
+// What a column's new values are multiplied by, to have the total of the old.
+double compare_normalizing_scale(const struct profile *paired, const struct pairing *pairing,
+                                 uint32_t column);
+
 // The variance of each sample's change in one column of a paired profile, for the caller to free.
 // `new_scale` is what the new values will be multiplied by.
 MUST_CHECK struct error *compare_variances(const struct profile *paired,

@@ -106,8 +106,8 @@ struct error *noise_model_build(struct noise_model *model, const struct profile 
                 "it is a sum of heap profiles that were sampled at different intervals");
     VECTOR_EACH (sample, &profile->samples)
         if (profile_values(profile, sample)[first_column + column] < 0)
-            return error_create("it is a difference, which has lost both sides' sample counts; use "
-                                "`trueprof diff`");
+            return error_create("it is a difference, which has lost both sides' sample counts; "
+                                "give the two profiles, with -base");
     if (text_equal(profile_text(profile, profile->period_type.type), "space"))
         return build_for_heap(model, profile, first_column + column, period);
     return build_for_counts(model, profile, column, first_column, period);
@@ -117,6 +117,8 @@ void noise_model_destroy(struct noise_model *model)
 {
     free(model->samples);
 }
+
+#define Z_95 1.959964
 
 // By Wilson and Hilferty: the cube root of a gamma variable is nearly normal.
 static double gamma_quantile(double shape, double z)
@@ -129,22 +131,25 @@ static double gamma_quantile(double shape, double z)
 static void find_reach(struct noise noise, double event_size, double narrowing, double *below,
                        double *above)
 {
-    const double z = 1.959964;
     double size =
         noise.uncertain > 0 && noise.variance > 0 ? noise.variance / noise.uncertain : event_size;
     double events = size > 0 ? fmax(noise.uncertain, 0) / size : 0;
     // The exact interval is wider than it needs to be; ease towards the mid-point one.
     double easing = 0.5 * events / (events + 8);
     *below = events > 0 ? size * events *
-                              (1 - pow(gamma_quantile(events + easing, -z) / events, narrowing))
+                              (1 - pow(gamma_quantile(events + easing, -Z_95) / events, narrowing))
                         : 0;
-    *above = size * (gamma_quantile(events + 1 - easing, z) - events) * narrowing;
+    *above = size * (gamma_quantile(events + 1 - easing, Z_95) - events) * narrowing;
 }
 
 struct interval noise_interval(const struct noise_model *model, int64_t value, struct noise noise)
 {
     double below = 0, above = 0, whole = model->whole.uncertain;
-    if (whole > 0) {
+    if (model->is_of_changes) {
+        // One sample more than was seen, so that a few samples do not promise too much.
+        below = above =
+            Z_95 * sqrt(noise.variance + (noise.variance > 0 ? pow(model->event_size, 2) / 2 : 0));
+    } else if (whole > 0) {
         // The total is known, so a share near all of it is as sure as the remainder is.
         struct noise rest = {whole - noise.uncertain, model->whole.variance - noise.variance};
         double narrowing = sqrt(1 - fmin(noise.uncertain, fmax(rest.uncertain, 0)) / whole);

@@ -17,10 +17,17 @@ struct noise {
     double variance;
 };
 
+static inline void noise_add(struct noise *sum, struct noise more)
+{
+    sum->uncertain += more.uncertain;
+    sum->variance += more.variance;
+}
+
 struct noise_model {
     struct noise *samples; // one for each of the profile's
     struct noise whole;    // of all of them, where the total is known and only shares are not
     double event_size;     // what one more sample would add to a figure that has none
+    bool is_of_changes;    // figures are differences, and only their variances are known
 };
 
 // For the column `first_column + column`, whose companions (the count of samples) also start at

@@ -6,7 +6,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "binary/instructions_x86_64.h"
-#include "report/graph.h"
+#include "report/margin.h"
 #include "report/reports.h"
 #include "report/style.h"
 
@@ -16,7 +16,7 @@ struct spot {
     struct address_range routine;
     uint64_t address;
     const char *name;
-    int64_t flat, cum;
+    struct figures figures;
     bool matches;
 };
 
@@ -54,6 +54,8 @@ static void gather(struct graph *graph, struct pattern *pattern, uint64_t wanted
         if (location->mapping != PROFILE_NONE && matches(view, location, pattern, wanted_address))
             is_wanted[location->mapping] = true;
 
+    AUTO(error_bars_destroy) struct error_bars bars;
+    error_bars_find(&bars, graph);
     AUTO(map_destroy) struct map seen = {0};
     for (size_t i = 0; i < profile->locations.count; i++) {
         const struct location *location = &profile->locations.items[i];
@@ -65,8 +67,7 @@ static void gather(struct graph *graph, struct pattern *pattern, uint64_t wanted
         struct spot spot = {.image =
                                 view->code.image_of(view->code.context, profile, location->mapping),
                             .name = view_text(view, node_table_key(&graph->table, id)->name),
-                            .flat = node->flat,
-                            .cum = node->cum,
+                            .figures = figures_of(graph, &bars, id),
                             .matches = matches(view, location, pattern, wanted_address)};
         uint64_t offset =
             mapping_file_offset(&profile->mappings.items[location->mapping], location->address);
@@ -113,26 +114,25 @@ static void print_instructions(const struct view *view, const struct spot *spot,
     instructions_decode(routine.image->file, routine.routine, &code);
     AUTO(buffer_destroy) struct buffer text = {0}, position = {0}, previous_position = {0};
     VECTOR_EACH (instruction, &code.list) {
-        int64_t flat = 0, cum = 0;
-        for (; spot < end && spot->address < instruction->address + instruction->size; spot++) {
-            flat = value_add(flat, spot->flat);
-            cum = value_add(cum, spot->cum);
-        }
+        struct figures sum = {0};
+        for (; spot < end && spot->address < instruction->address + instruction->size; spot++)
+            figures_add(&sum, &spot->figures);
         text.size = position.size = 0;
         format_instruction(view, &routine, instruction, &text);
         view->code.describe(view->code.context, routine.image, instruction->address, &position);
         // An instruction with samples always says where it is from; the others, when that changes.
         if (position.size &&
-            (cum || !text_equal(buffer_text(&position), buffer_text(&previous_position)))) {
+            (sum.cum || !text_equal(buffer_text(&position), buffer_text(&previous_position)))) {
             buffer_repeat(&text, ' ', text.size < COMMENT_COLUMN ? COMMENT_COLUMN - text.size : 1);
             buffer_printf(&text, ";%s", buffer_text(&position));
         }
         previous_position.size = 0;
         buffer_append(&previous_position, position.data, position.size);
 
-        view_print_figures(view, flat, cum, out);
+        margin_print(view, &sum, out);
         buffer_printf(out, " %10" PRIx64 ": ", instruction->address);
-        style_append_name(out, &view->options.terminal, buffer_text(&text), 34);
+        style_append_name(out, &view->options.terminal, buffer_text(&text),
+                          margin_width(view) + 13);
         buffer_printf(out, "%s\n", style_code(&view->options.terminal, STYLE_PLAIN));
     }
     VECTOR_FREE(&code.list);
@@ -156,19 +156,18 @@ struct error *report_disasm(struct view *view, const char *argument, struct buff
     buffer_printf(out, "Total: %s\n", view_format(view, view->total).text);
     for (size_t first = 0, end = 0; first < spots.list.count; first = end) {
         const struct spot *spot = spots.list.items;
-        int64_t flat = 0, cum = 0;
+        struct figures sum = {0};
         bool any_matches = false;
         for (; end < spots.list.count && spot[end].image == spot[first].image &&
                spot[end].routine.start == spot[first].routine.start;
              end++) {
-            flat = value_add(flat, spot[end].flat);
-            cum = value_add(cum, spot[end].cum);
+            figures_add(&sum, &spot[end].figures);
             any_matches |= spot[end].matches;
         }
         if (!any_matches)
             continue;
         routines++;
-        view_print_routine(view, spot[first].name, flat, cum, out);
+        margin_print_heading(view, spot[first].name, &sum, out);
         print_instructions(view, spot + first, spot + end, out);
     }
     if (spots.problem && !routines)

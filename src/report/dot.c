@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/error_bars.h"
 #include "report/reports.h"
 #include "report/sketch.h"
 
@@ -46,8 +47,14 @@ static void append_figure(const struct view *view, const char *lead, int64_t val
                   share.text + strspn(share.text, " "));
 }
 
-static void print_node(struct graph *graph, uint32_t index, size_t number, int64_t largest_flat,
-                       struct buffer *out)
+static void append_interval(const struct view *view, struct interval interval, struct buffer *out)
+{
+    AUTO_FREE char *bar = error_bar_text(view, interval);
+    buffer_printf(out, " %s", bar);
+}
+
+static void print_node(struct graph *graph, const struct error_bars *bars, uint32_t index,
+                       size_t number, int64_t largest_flat, struct buffer *out)
 {
     enum {
         LONGEST_NAME = 56
@@ -58,8 +65,12 @@ static void print_node(struct graph *graph, uint32_t index, size_t number, int64
     text_append_fitted(&label, graph_label(graph, index), LONGEST_NAME);
     if (flat)
         append_figure(view, "", flat, &label);
+    if (flat && bars->flat)
+        append_interval(view, bars->flat[index], &label);
     if (cum != flat)
         append_figure(view, flat ? "of " : "0 of ", cum, &label);
+    if (cum != flat && bars->cum)
+        append_interval(view, bars->cum[index], &label);
     buffer_printf(out, "N%zu [label=\"", number);
     append_quoted(out, buffer_text(&label), "\\n");
     double font_size =
@@ -100,7 +111,11 @@ static void print_edge(const struct view *view, const struct edge *edge, const s
     int64_t value = value_mean(edge->weight, edge->divisor);
     double share = view->total ? fmin(fabs((double)value / (double)view->total), 1) : 0;
     buffer_printf(out, "N%zu -> N%zu [label=\" ", numbers[edge->caller], numbers[edge->callee]);
-    append_quoted(out, view_format(view, value).text, "");
+    AUTO(buffer_destroy) struct buffer label = {0};
+    buffer_puts(&label, view_format(view, value).text);
+    if (view->options.errors)
+        append_interval(view, noise_interval(&view->noise, value, edge->noise), &label);
+    append_quoted(out, buffer_text(&label), "");
     buffer_printf(out, "%s\" weight=%.0f penwidth=%.1f color=\"%s\"%s]\n",
                   edge->is_inline ? "\\n (inline)" : "", 1 + floor(share * 100), 1 + share * 5,
                   color_of(value, view->total, 1).text,
@@ -126,12 +141,14 @@ struct error *report_dot(struct view *view, const char *argument, struct buffer 
     buffer_puts(out, "\"] }\n");
 
     AUTO_FREE size_t *numbers = NEW_ARRAY(size_t, interner_count(&graph.table.keys));
+    AUTO(error_bars_destroy) struct error_bars bars;
+    error_bars_find(&bars, &graph);
     int64_t largest_flat = 0;
     VECTOR_EACH (node, &graph.shown)
         largest_flat = MAX(largest_flat, value_abs(node_flat(&graph.nodes[*node])));
     for (size_t i = 0; i < graph.shown.count; i++) {
         numbers[graph.shown.items[i]] = i + 1;
-        print_node(&graph, graph.shown.items[i], i + 1, largest_flat, out);
+        print_node(&graph, &bars, graph.shown.items[i], i + 1, largest_flat, out);
         print_tags(view, &sketch, graph.shown.items[i], i + 1, out);
     }
     VECTOR_EACH (edge, &graph.edges)

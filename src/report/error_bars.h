@@ -6,6 +6,7 @@
 
 struct error_bars {
     struct interval *flat, *cum; // by node
+    struct noise *flat_noise, *cum_noise;
 };
 
 // Does nothing without --errors.
@@ -16,5 +17,7 @@ enum {
     ERROR_BAR_WIDTH = 22
 };
 
+// "[LOW, HIGH]". The caller frees it.
+char *error_bar_text(const struct view *view, struct interval interval);
 // " [LOW, HIGH]", padded to ERROR_BAR_WIDTH.
 void error_bar_print(const struct view *view, struct interval interval, struct buffer *out);

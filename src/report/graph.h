@@ -36,6 +36,7 @@ struct edge {
     bool is_inline;   // on every use
     bool is_residual; // on some use, it passes over trimmed nodes
     uint32_t last_sample;
+    struct noise noise;
 };
 
 struct graph {

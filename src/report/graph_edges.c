@@ -16,6 +16,7 @@ static void add_to_edge(struct graph *graph, struct map *index_by_pair, struct e
     edge->last_sample = use.last_sample;
     edge->weight = value_add(edge->weight, use.weight);
     edge->divisor = value_add(edge->divisor, use.divisor);
+    noise_add(&edge->noise, use.noise);
     edge->is_inline &= use.is_inline;
     edge->is_residual |= use.is_residual;
 }
@@ -32,8 +33,10 @@ void graph_add_edges(struct graph *graph, const bool *wanted)
         struct edge use = {.caller = PROFILE_NONE,
                            .weight = view_value(graph->view, sample),
                            .divisor = view_divisor(graph->view, sample),
-                           .last_sample = number};
-        for (uint32_t i = use.weight || use.divisor ? sample->depth : 0; i-- > 0;) {
+                           .last_sample = number,
+                           .noise = view_noise(graph->view, sample)};
+        for (uint32_t i = use.weight || use.divisor || use.noise.variance > 0 ? sample->depth : 0;
+             i-- > 0;) {
             for (uint32_t end = first[stack[i] + 1], at = end; at-- > first[stack[i]];) {
                 use.callee = ids[at];
                 if (!graph->nodes[use.callee].is_kept) {

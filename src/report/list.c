@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "report/graph.h"
+#include "report/margin.h"
 #include "report/reports.h"
 #include "report/source_files.h"
 #include "report/style.h"
@@ -15,7 +15,8 @@ enum {
 
 struct listed_line {
     const char *function, *file;
-    int64_t start_line, number, flat, cum;
+    int64_t start_line, number;
+    struct figures figures;
 };
 
 static int compare_lines(const void *left, const void *right)
@@ -37,15 +38,14 @@ static void print_source(const struct view *view, const struct listed_line *line
                                         : MAX(next->start_line, 1));
     for (int64_t number = 1; *text && number <= to; number++) {
         size_t size = strcspn(text, "\n");
-        int64_t flat = 0, cum = 0;
-        for (; line < end && line->number <= number; line++) {
-            flat = value_add(flat, line->number == number ? line->flat : 0);
-            cum = value_add(cum, line->number == number ? line->cum : 0);
-        }
+        struct figures sum = {0};
+        for (; line < end && line->number <= number; line++)
+            if (line->number == number)
+                figures_add(&sum, &line->figures);
         if (number >= from) {
             AUTO_FREE char *source =
                 string_format("%.*s", (int)(size - (size && text[size - 1] == '\r')), text);
-            view_print_figures(view, flat, cum, out);
+            margin_print(view, &sum, out);
             buffer_printf(out, " %6" PRId64 ":", number);
             text_append_printable(out, source);
             buffer_printf(out, "%s\n", style_code(&view->options.terminal, STYLE_PLAIN));
@@ -57,13 +57,11 @@ static void print_source(const struct view *view, const struct listed_line *line
 static void print_routine(const struct view *view, const struct listed_line *first,
                           const struct listed_line *end, struct buffer *out)
 {
-    int64_t flat = 0, cum = 0;
-    for (const struct listed_line *line = first; line < end; line++) {
-        flat = value_add(flat, line->flat);
-        cum = value_add(cum, line->cum);
-    }
+    struct figures sum = {0};
+    for (const struct listed_line *line = first; line < end; line++)
+        figures_add(&sum, &line->figures);
     AUTO_FREE char *title = string_format("%s in %s", first->function, first->file);
-    view_print_routine(view, title, flat, cum, out);
+    margin_print_heading(view, title, &sum, out);
     AUTO(buffer_destroy) struct buffer text = {0};
     struct error *err = source_files_read(&view->options, first->file, &text);
     if (err) {
@@ -85,13 +83,14 @@ struct error *report_list(struct view *view, const char *argument, struct buffer
     AUTO(graph_destroy) struct graph graph;
     graph_build(&graph, view, true);
 
+    AUTO(error_bars_destroy) struct error_bars bars;
+    error_bars_find(&bars, &graph);
     VECTOR(struct listed_line) lines = {0};
     VECTOR_EACH (index, &graph.shown) {
         const struct node_key *key = node_table_key(&graph.table, *index);
-        const struct node *node = &graph.nodes[*index];
         if (pattern_matches(pattern, view_text(view, key->name)))
             VECTOR_PUSH(&lines, {view_text(view, key->name), view_text(view, key->file),
-                                 key->start_line, key->line, node->flat, node->cum});
+                                 key->start_line, key->line, figures_of(&graph, &bars, *index)});
     }
     if (!lines.count)
         return error_create("no function with samples matches %s", argument);

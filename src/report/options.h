@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "profile/compare.h"
 
 enum granularity {
     BY_FUNCTIONS,
@@ -42,6 +43,12 @@ struct terminal {
     bool has_color;
 };
 
+// With --errors, a base is kept beside the profile, since a subtraction loses both sides' counts.
+struct subtraction {
+    struct pairing pairing; // no columns if there is no base
+    bool normalizes, is_relative_to_base;
+};
+
 // Strings are borrowed, and null when unset.
 struct report_options {
     const char *sample_index; // a number or a name
@@ -62,6 +69,7 @@ struct report_options {
 
     const char *source_path, *trim_path;
     bool errors, json, compact_labels, intel_syntax;
+    struct subtraction subtraction;
     struct terminal terminal;
     struct buffer *remarks; // lines for standard error; may be null
 };

@@ -146,12 +146,7 @@ struct error *report_tags(struct view *view, const char *argument, struct buffer
         for (uint32_t i = 0; i < sample->label_count; i++) {
             struct tag *tag = tag_of(&tags, profile_label_at(view->profile, sample, i));
             tag->value = value_add(tag->value, view_value(view, sample));
-            if (view->options.errors) {
-                const struct noise *noise =
-                    &view->noise.samples[sample - view->profile->samples.items];
-                tag->noise = (struct noise){tag->noise.uncertain + noise->uncertain,
-                                            tag->noise.variance + noise->variance};
-            }
+            noise_add(&tag->noise, view_noise(view, sample));
         }
     }
     if (tags.list.count)

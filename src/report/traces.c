@@ -1,6 +1,7 @@
 // Every sample, with its labels and its stack.
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/error_bars.h"
 #include "report/label_groups.h"
 #include "report/nodes.h"
 #include "report/reports.h"
@@ -38,6 +39,12 @@ struct error *report_traces(struct view *view, const char *argument, struct buff
             label_groups_print(
                 view, sample, &(struct label_style){is_numeric, begin_label, print_label, "\n", ""},
                 out);
+        if (view->options.errors) {
+            AUTO_FREE char *bar =
+                error_bar_text(view, noise_interval(&view->noise, view_value(view, sample),
+                                                    view_noise(view, sample)));
+            buffer_printf(out, "       95%%:  %s\n", bar);
+        }
         struct short_text value =
             view_format(view, value_mean(view_value(view, sample), view_divisor(view, sample)));
         for (uint32_t i = 0; i < sample->depth; i++) {

@@ -20,7 +20,12 @@ static void print_edges(struct graph *graph, const struct edge_index *index, uin
         style_append_name(out, &view->options.terminal,
                           graph_label(graph, are_callers ? edge->caller : edge->callee),
                           NAME_COLUMN + 9);
-        buffer_puts(out, edge->is_inline ? " (inline)\n" : "\n");
+        buffer_puts(out, edge->is_inline ? " (inline)" : "");
+        AUTO_FREE char *bar =
+            view->options.errors
+                ? error_bar_text(view, noise_interval(&view->noise, edge->weight, edge->noise))
+                : NULL;
+        buffer_printf(out, "%s%s\n", bar ? " " : "", bar ? bar : "");
     }
 }
 

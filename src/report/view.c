@@ -13,7 +13,6 @@
 #include "profile/own_code.h"
 #include "report/filters.h"
 #include "report/names.h"
-#include "report/style.h"
 
 static struct error *unknown_column(const struct profile *profile, const char *wanted)
 {
@@ -46,6 +45,9 @@ static struct error *choose_column(const struct profile *profile, const char *wa
 // With -diff_base it is the base's total.
 static int64_t find_total(const struct view *view)
 {
+    const struct subtraction *subtraction = &view->options.subtraction;
+    if (subtraction->is_relative_to_base)
+        return columns_sum(view->profile, view->column - subtraction->pairing.column_count);
     string_id base_key = profile_find_string(view->profile, COMPARE_BASE_LABEL);
     int64_t totals[2] = {0, 0}, divisors[2] = {0, 0};
     VECTOR_EACH (sample, &view->profile->samples) {
@@ -59,14 +61,30 @@ static int64_t find_total(const struct view *view)
     return value_mean(totals[totals[1] > 0], divisors[totals[1] > 0]);
 }
 
-static struct error *model_noise(struct view *view)
+static struct error *model_changes(struct view *view, double new_scale)
+{
+    const struct pairing *pairing = &view->options.subtraction.pairing;
+    uint32_t column = view->column % pairing->column_count;
+    AUTO_FREE double *variances = NULL;
+    TRY(noise_model_build(&view->noise, view->profile, column, 0, pairing->periods[0]));
+    TRY(compare_variances(view->profile, pairing, column, new_scale, &variances));
+    view->noise.is_of_changes = true;
+    for (size_t i = 0; i < view->profile->samples.count; i++)
+        view->noise.samples[i] = (struct noise){.variance = variances[i]};
+    return NULL;
+}
+
+static struct error *model_noise(struct view *view, double new_scale)
 {
     if (view->options.mean)
-        return error_create("--errors has no intervals for -mean");
+        return error_create("--errors has no intervals for -mean: a profile keeps sums, and not "
+                            "the spread of what was summed");
     noise_model_destroy(&view->noise);
-    return error_wrap(
-        noise_model_build(&view->noise, view->profile, view->column, 0, view->profile->period),
-        "--errors has nothing to go by");
+    return error_wrap(view->options.subtraction.pairing.column_count
+                          ? model_changes(view, new_scale)
+                          : noise_model_build(&view->noise, view->profile, view->column, 0,
+                                              view->profile->period),
+                      "--errors has nothing to go by");
 }
 
 struct error *view_prepare(struct view *view, struct profile *profile,
@@ -77,9 +95,17 @@ struct error *view_prepare(struct view *view, struct profile *profile,
     if (options->divide_by <= 0)
         return error_create("-divide_by must be above zero");
     TRY(choose_column(profile, options->sample_index, &view->column));
+    const struct pairing *pairing = &options->subtraction.pairing;
+    double new_scale = 1;
+    if (pairing->column_count) {
+        view->column %= pairing->column_count;
+        if (options->subtraction.normalizes)
+            new_scale = compare_normalizing_scale(profile, pairing, view->column);
+        view->column += 2 * pairing->column_count;
+    }
     view->sample_unit = profile_text(profile, profile->sample_types.items[view->column].unit);
     if (options->errors)
-        TRY(model_noise(view));
+        TRY(model_noise(view, new_scale));
     struct noise whole = view->noise.whole;
 
     labels_find_units(profile, &view->unit_by_key);
@@ -95,7 +121,7 @@ struct error *view_prepare(struct view *view, struct profile *profile,
 
     // Again, for the samples that are left, whose shares are still of the unfiltered whole.
     if (options->errors)
-        TRY(model_noise(view));
+        TRY(model_noise(view, new_scale));
     view->noise.whole = whole;
     return NULL;
 }
@@ -211,25 +237,6 @@ void view_print_header(const struct view *view, struct buffer *out)
     print_line(out, "Type: ", type);
     print_line(out, "Doc: ", view_text(view, profile->doc_url));
     print_times(view, out);
-}
-
-void view_print_routine(const struct view *view, const char *title, int64_t flat, int64_t cum,
-                        struct buffer *out)
-{
-    buffer_printf(out, "%sROUTINE ======================== ",
-                  style_code(&view->options.terminal, STYLE_BOLD));
-    text_append_printable(out, title);
-    buffer_printf(out, "%s\n%10s %10s (flat, cum) %s of Total\n",
-                  style_code(&view->options.terminal, STYLE_PLAIN), view_format(view, flat).text,
-                  view_format(view, cum).text, unit_percentage(cum, view->total).text);
-}
-
-void view_print_figures(const struct view *view, int64_t flat, int64_t cum, struct buffer *out)
-{
-    buffer_printf(
-        out, "%s%10s %10s",
-        style_code(&view->options.terminal, cum ? style_of_share(cum, view->total) : STYLE_DIM),
-        flat ? view_format(view, flat).text : ".", cum ? view_format(view, cum).text : ".");
 }
 
 void view_remark(const struct view *view, const char *format, ...)

@@ -49,6 +49,13 @@ static inline int64_t view_value(const struct view *view, const struct sample *s
     return profile_values(view->profile, sample)[view->column];
 }
 
+// Zero without --errors.
+static inline struct noise view_noise(const struct view *view, const struct sample *sample)
+{
+    return view->options.errors ? view->noise.samples[sample - view->profile->samples.items]
+                                : (struct noise){0};
+}
+
 static inline const char *view_text(const struct view *view, string_id id)
 {
     return profile_text(view->profile, id);
@@ -63,9 +70,5 @@ void view_choose_unit(struct view *view, int64_t smallest);
 
 // The lines that say which profile this is.
 void view_print_header(const struct view *view, struct buffer *out);
-// For annotated code: a function's heading, and the start of a line, whose colour stays on.
-void view_print_routine(const struct view *view, const char *title, int64_t flat, int64_t cum,
-                        struct buffer *out);
-void view_print_figures(const struct view *view, int64_t flat, int64_t cum, struct buffer *out);
 
 PRINTF_LIKE(2) void view_remark(const struct view *view, const char *format, ...);

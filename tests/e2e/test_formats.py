@@ -65,12 +65,21 @@ def test_folded_stacks_equal_the_sum_of_their_lines(path):
         )
         if match:
             flat[match[1].split(";")[-1]] += float(match[2])
-    report = top(path)
+    if "invalids" in path.name:
+        assert "line 8: " in trueprof("top", path, status=2).stderr
+    report = top(path, *["--skip-bad-lines"] * ("invalids" in path.name))
     scale = 1e6 if report["unit"] == "millionths" else 1
     assert {
         row["name"]: row["flat"] / scale for row in report["rows"] if row["flat"]
     } == pytest.approx(flat)
     assert bool(report["warnings"]) == ("invalids" in path.name)
+
+
+def test_a_corrupt_line_among_folded_stacks_is_an_error_unless_it_is_to_be_skipped():
+    Path("stacks").write_text("a;b 1\na;c 2\na;d\na;e 4\na;f 8\n")
+    assert "stacks: line 3: this is not a stack" in trueprof("top", "stacks", status=2).stderr
+    report = top("stacks", "--skip-bad-lines")
+    assert report["total"] == 15 and "from line 3" in report["warnings"][0]
 
 
 @pytest.mark.parametrize("path", corpus("pprof/perf-script/*"), ids=lambda path: path.name)

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,36 @@ def test_an_exact_recording_has_no_error_and_a_sampled_one_brackets_its_figure()
     row = trueprof_json("tags", "--errors", path)["tags"][0]["rows"][0]
     assert row["interval"][0] < row["value"] < row["interval"][1]
     assert "95% interval" in trueprof("top", "--errors", path).stdout
+
+
+@pytest.mark.parametrize("mean", [1, 3, 10, 60, 400])
+@pytest.mark.parametrize("flag", ["-base", "-diff_base"])
+def test_intervals_of_a_difference_cover_the_truth(flag, mean):
+    generator = random.Random(mean)
+    old, new = (
+        cpu_profile(name, [poisson(generator, mean * factor) for _ in range(4000)])
+        for name, factor in [("old", 1), ("new", 2)]
+    )
+    plain = trueprof_json("top", "-trim=false", flag, old, new)
+    report = trueprof_json("top", "--errors", "-trim=false", flag, old, new)
+    assert report["total"] == plain["total"]
+    assert [row["flat"] for row in report["rows"]] == [row["flat"] for row in plain["rows"]]
+    bars = [row["flat_interval"] for row in report["rows"] if row["flat"]]
+    covered = sum(low <= mean * 1e6 <= high for low, high in bars) / len(bars)
+    assert 0.93 <= covered <= (0.97 if mean > 50 else 1)
+
+
+@pytest.mark.parametrize("report", ["tree", "traces", "dot", "list", "disasm"])
+def test_every_report_gives_one_site_the_same_interval(report):
+    path = record_heap(build("patterns.c"), "same", 32768, 5000, interval=INTERVAL).path
+    options = ["--errors", "-alloc_space", "-unit=bytes", "-focus=^main$", path]
+    row = trueprof_json("top", *options)["rows"][0]
+    pattern = [f"^{row['name']}$"] * (report in ("list", "disasm"))
+    text = trueprof(report, *pattern, *options).stdout
+    low, high = row["flat_interval"]
+    assert low < row["flat"] < high
+    # For the site and the call to it, or the routine and its line; a trace has but one figure.
+    assert len(re.findall(rf"\[{low}B, {high}B\]", text)) >= (1 if report == "traces" else 3)
 
 
 def test_where_a_file_cannot_yield_counts_none_are_invented():

@@ -20,7 +20,7 @@ static struct error *read_input(struct buffer *bytes, struct profile **profile)
 #elif defined(BINARY_READER)
     return BINARY_READER(buffer_text(bytes), bytes->size, *profile = profile_create());
 #else
-    return formats_read("input", bytes, profile);
+    return formats_read("input", bytes, &(struct read_options){0}, profile);
 #endif
 }
 
