@@ -21,7 +21,7 @@ add_project_arguments(
     '-Wvla',
     language: 'c',
 )
-includes = include_directories('src')
+includes = include_directories('src', 'include')
 
 # Where the preloaded libraries are installed, relative to the program, so a prefix can be moved.
 client_folder = '..' / 'lib' / 'trueprof'
@@ -54,6 +54,24 @@ foreach name, sources : client_libraries
         install_dir: get_option('bindir') / client_folder,
     )
 endforeach
+
+builder_library = shared_library(
+    'trueprof-profile',
+    builder_sources,
+    include_directories: includes,
+    dependencies: [dependency('libdeflate'), dependency('zlib'), cc.find_library('m')],
+    gnu_symbol_visibility: 'hidden',
+    c_args: ['-ffunction-sections'],
+    link_args: ['-Wl,--gc-sections'],
+    version: meson.project_version(),
+    install: true,
+)
+import('pkgconfig').generate(
+    name: 'trueprof-profile',
+    description: 'Builds pprof files from the samples of a language runtime',
+    libraries: ['-L${libdir}', '-ltrueprof-profile'],
+)
+install_subdir('include/trueprof', install_dir: get_option('includedir'))
 
 if get_option('tests')
     subdir('tests')

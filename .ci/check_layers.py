@@ -8,6 +8,7 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 EVERYWHERE = {"base", "profile"}
 USES: dict[str, set[str]] = {
     "ring": set(),
+    "inject": {"binary", "ring"},
     "binary": set(),
     "formats": set(),
     "net": set(),
@@ -17,7 +18,7 @@ USES: dict[str, set[str]] = {
     "report": {"binary"},
     "deskid": {"unwind", "binary"},
     "enrich": {"symbols", "deskid", "binary"},
-    "record": {"ring", "unwind", "deskid", "binary"},
+    "record": {"ring", "inject", "unwind", "deskid", "binary"},
     "api": {"formats"},
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import cpu
 import heap
+import names
 import reports
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
@@ -15,6 +16,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "cpu-perf": cpu.against_perf,
     "cpu-99hz": cpu.low_rate,
     "cpu-collector": cpu.collector,
+    "names": names.against_llvm,
     "reports-pprof": reports.against_pprof,
     "reports-scaling": reports.scaling,
 }

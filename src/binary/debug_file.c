@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "binary/debug_info.h"
+#include "binary/debuginfod.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
@@ -123,6 +124,8 @@ struct error *debug_file_find_shared(const struct elf_file *debug_file, const ch
         consider(&search, true, "%s/%s", *folders, path_base(path));
     }
     consider_by_build_id(&search, SYSTEM_FOLDER);
+    if (!search.found)
+        error_destroy(debuginfod_fetch(search.build_id, DEBUGINFOD_DEBUG_FILE, &search.found));
     if (!search.found && !search.mismatch)
         return error_create("%s needs the dwz file %s, which is missing", debug_file->path, path);
     return conclude(&search, found);

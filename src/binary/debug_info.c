@@ -22,12 +22,17 @@ enum {
     MAX_SECTIONS = COUNT_OF(needed_sections) + 2
 };
 
-bool debug_info_is_in(const struct elf_file *file)
+bool debug_info_describes_code(const struct elf_file *file)
 {
     struct elf_section section;
     return elf_file_section(file, ".debug_info", &section) ||
-           elf_file_section(file, ".zdebug_info", &section) ||
-           elf_file_section(file, ".debug_frame", &section) ||
+           elf_file_section(file, ".zdebug_info", &section);
+}
+
+bool debug_info_is_in(const struct elf_file *file)
+{
+    struct elf_section section;
+    return debug_info_describes_code(file) || elf_file_section(file, ".debug_frame", &section) ||
            elf_file_section(file, ".debug_str", &section);
 }
 

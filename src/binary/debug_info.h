@@ -18,6 +18,8 @@ struct debug_info {
 };
 
 bool debug_info_is_in(const struct elf_file *file);
+// Whether that is more than rules for unwinding, which some stripped files keep.
+bool debug_info_describes_code(const struct elf_file *file);
 // `file` must outlive the result. After an error, `info->dwarf` is null.
 MUST_CHECK struct error *debug_info_open(const struct elf_file *file, const char *const *folders,
                                          struct debug_info *info);

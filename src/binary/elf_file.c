@@ -153,8 +153,25 @@ static bool is_code(const GElf_Phdr *segment)
     return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
 }
 
+void elf_file_place_code(struct elf_file *file, uint64_t mapped_offset)
+{
+    enum {
+        PAGE = 4096
+    };
+    struct elf_section text;
+    GElf_Phdr segment;
+    for (int i = 0; !elf_file_section(file, ".text", &text) && gelf_getphdr(file->elf, i, &segment);
+         i++) {
+        if (is_code(&segment)) {
+            file->code_shift = mapped_offset + segment.p_vaddr % PAGE - segment.p_offset;
+            return;
+        }
+    }
+}
+
 bool elf_file_code_address(const struct elf_file *file, uint64_t file_offset, uint64_t *address)
 {
+    file_offset -= file->code_shift;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
         if (is_code(&segment) && file_offset - segment.p_offset < segment.p_memsz) {
@@ -170,7 +187,7 @@ bool elf_file_code_offset(const struct elf_file *file, uint64_t address, uint64_
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
         if (is_code(&segment) && address - segment.p_vaddr < segment.p_memsz) {
-            *file_offset = address - segment.p_vaddr + segment.p_offset;
+            *file_offset = address - segment.p_vaddr + segment.p_offset + file->code_shift;
             return true;
         }
     }

@@ -17,6 +17,7 @@ struct elf_file {
     char *build_id; // in hexadecimal; empty if it has none
     bool is_mapped; // and so follows the file if that is overwritten in place
     struct stat status;
+    uint64_t code_shift; // the binary's offsets of code, less those that this debug file states
 };
 
 struct elf_section {
@@ -45,5 +46,8 @@ bool elf_file_segment(const struct elf_file *file, uint32_t type, GElf_Phdr *seg
 // a linker may pack several segments into one page of the file.
 bool elf_file_code_address(const struct elf_file *file, uint64_t file_offset, uint64_t *address);
 bool elf_file_code_offset(const struct elf_file *file, uint64_t address, uint64_t *file_offset);
+// A separate debug file has no code, and states other offsets for it than the binary did. This
+// takes them from where the binary's code was mapped from. It does nothing to a binary.
+void elf_file_place_code(struct elf_file *file, uint64_t mapped_offset);
 // The loaded bytes from `address` to the end of its segment, or null.
 const unsigned char *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);

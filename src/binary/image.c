@@ -5,10 +5,12 @@
 #include "base/memory.h"
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
+#include "binary/debuginfod.h"
 #include "binary/frame_index.h"
 
 struct image_parts {
-    bool sought_debug_file, sought_dwarf, read_symbols;
+    bool sought_debug_file, sought_dwarf, read_symbols, sought_go_table, asked_server;
+    struct go_table go_table;
     struct elf_file *debug_file;
     struct elf_file *mini_debug_file;
     struct debug_info debug_info;
@@ -60,14 +62,46 @@ bool image_is_readable(struct image *image)
 static const struct elf_file *debug_file_of(struct image *image)
 {
     struct image_parts *parts = image->parts;
-    if (!image->file || debug_info_is_in(image->file))
+    if (!image->file || debug_info_describes_code(image->file))
         return image->file;
     if (!parts->sought_debug_file) {
         parts->sought_debug_file = true;
         image_note_problem(image, debug_file_find(image->file, image->path, image->debug_folders,
                                                   &parts->debug_file));
     }
-    return parts->debug_file;
+    return parts->debug_file || !debug_info_is_in(image->file) ? parts->debug_file : image->file;
+}
+
+void image_fetch_debug_file(struct image *image)
+{
+    struct image_parts *parts = image->parts;
+    // Unwinding may hold on to what has been opened already.
+    if (!image->file || parts->asked_server || debug_file_of(image) || image->path[0] == '[')
+        return;
+    parts->asked_server = true;
+    image_note_problem(
+        image, debuginfod_fetch(image->build_id, DEBUGINFOD_DEBUG_FILE, &parts->debug_file));
+    if (!parts->debug_file)
+        return;
+    symbol_table_destroy(&parts->symbols);
+    elf_file_destroy(parts->mini_debug_file);
+    parts->mini_debug_file = NULL;
+    parts->symbols = (struct symbol_table){0};
+    parts->sought_dwarf = parts->read_symbols = false;
+}
+
+const struct go_table *image_go_table(struct image *image)
+{
+    struct image_parts *parts = image->parts;
+    if (image->file && !parts->sought_go_table) {
+        struct error *err = go_table_open(image->file, &parts->go_table);
+        if (debug_info_is_in(image->file))
+            error_destroy(err);
+        else
+            image_note_problem(image, err);
+    }
+    parts->sought_go_table = true;
+    return &parts->go_table;
 }
 
 Dwarf *image_dwarf(struct image *image)
@@ -104,14 +138,14 @@ const struct symbol_table *image_symbols(struct image *image)
     return table;
 }
 
-uint64_t image_make_up_function(struct image *image, const char *name, uint64_t size)
+uint64_t image_make_up_symbol(struct image *image, const char *name, uint32_t identity)
 {
     struct symbol_table *table = &image->parts->symbols;
-    uint64_t start = table->symbols.count ? table->symbols.items[table->symbols.count - 1].end : 0;
+    uint64_t start = table->symbols.count;
     VECTOR_PUSH(&table->symbols, {.start = start,
-                                  .end = start + size,
+                                  .end = start + 1,
                                   .name = arena_copy(&table->names, name, strlen(name)),
-                                  .unit = (uint32_t)table->symbols.count + 1});
+                                  .unit = identity});
     return start;
 }
 
@@ -126,6 +160,11 @@ bool image_function_range(struct image *image, uint64_t address, struct address_
 {
     if (image->file && frame_index_find(image->file, address, &range->start, &range->end))
         return true;
+    struct go_function function;
+    if (go_table_find(image_go_table(image), address, &function)) {
+        *range = (struct address_range){function.start, function.end};
+        return true;
+    }
     const struct symbol *symbol = symbol_table_find(image_symbols(image), address);
     if (symbol)
         *range = (struct address_range){symbol->start, symbol->end};

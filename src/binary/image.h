@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "binary/elf_file.h"
+#include "binary/go_table.h"
 #include "binary/symbol_table.h"
 
 struct image {
@@ -30,9 +31,14 @@ Dwarf *image_dwarf(struct image *image);
 // Never null; perhaps empty.
 const struct symbol_table *image_symbols(struct image *image);
 
+// Never null; empty unless the file is Go's.
+const struct go_table *image_go_table(struct image *image);
+// Asks debuginfod for debug information that is not on this machine. It can take minutes.
+void image_fetch_debug_file(struct image *image);
+
 // Code with no file (the kernel's, a JIT's) has an image of nothing but symbols. This adds one
-// behind the others, as a function of its own whatever its name, and returns its address.
-uint64_t image_make_up_function(struct image *image, const char *name, uint64_t size);
+// of a single byte, and returns its address. Those of one name and `identity` are one function.
+uint64_t image_make_up_symbol(struct image *image, const char *name, uint32_t identity);
 // The address of code at `offset` in the file, or in a made-up image.
 bool image_code_address(struct image *image, uint64_t offset, uint64_t *address);
 

@@ -12,8 +12,9 @@ struct terminal console_terminal(int fd)
         return (struct terminal){0};
     ioctl(fd, TIOCGWINSZ, &size);
     const char *no_color = getenv("NO_COLOR"), *kind = getenv("TERM");
-    return (struct terminal){size.ws_col ? size.ws_col : 80,
-                             !(no_color && *no_color) && !(kind && text_equal(kind, "dumb"))};
+    return (struct terminal){.width = size.ws_col ? size.ws_col : 80,
+                             .has_color =
+                                 !(no_color && *no_color) && !(kind && text_equal(kind, "dumb"))};
 }
 
 static bool shows_progress;

@@ -15,6 +15,7 @@
 #include "net/fetch.h"
 #include "profile/compare.h"
 #include "profile/frame_filter.h"
+#include "profile/line_up.h"
 #include "profile/merge.h"
 #include "report/findings.h"
 
@@ -133,6 +134,8 @@ struct error *inputs_read(struct inputs *inputs, const struct request *request,
         AUTO_PROFILE struct profile *profile = NULL;
         console_progress("reading %zu of %zu", i + 1, count);
         TRY(read_one(inputs, request, sources[i], &profile));
+        if (merger.sum && !request->options.merge_names)
+            line_up_functions(profile, merger.sum, false);
         TRY(error_wrap(merger_add(&merger, profile), "cannot add %s to %s", sources[i],
                        sources[0]));
     }
@@ -150,8 +153,11 @@ struct error *inputs_complete(struct inputs *inputs, const struct request *reque
     AUTO(buffer_destroy) struct buffer remarks = {0};
     if (inputs->profile->locations.count > 100000)
         console_progress("naming addresses");
+    enum naming naming =
+        *inputs->binaries.debug_folders ? NAME_WHAT_LACKS_LINES : NAME_WHAT_HAS_NONE;
     if (mode.is_local)
-        local_symbols_apply(inputs->profile, &inputs->binaries, mode.forces, &remarks);
+        local_symbols_apply(inputs->profile, &inputs->binaries,
+                            mode.forces ? NAME_ALL_AFRESH : naming, &remarks);
     if (request->comment)
         profile_add_comment(inputs->profile, request->comment);
     AUTO(buffer_destroy) struct buffer warning = {0};
@@ -164,6 +170,8 @@ struct error *inputs_complete(struct inputs *inputs, const struct request *reque
 static struct error *subtract(struct inputs *inputs, struct request *request, struct profile *base,
                               bool keeps_base)
 {
+    if (!request->options.merge_names)
+        line_up_functions(base, inputs->profile, true);
     if (!request->options.errors)
         return compare_subtract(&inputs->profile, base, keeps_base, request->normalize);
     struct subtraction *subtraction = &request->options.subtraction;
@@ -199,8 +207,9 @@ struct error *inputs_tidy(struct inputs *inputs, const struct request *request)
     struct symbolize_mode mode;
     TRY(parse_mode(request->symbolize, &mode));
     if (mode.demangles)
-        readable_names_apply(inputs->profile, mode.detail, !request->options.merge_names,
-                             mode.renames);
+        readable_names_apply(inputs->profile,
+                             request->options.full_names ? DEMANGLE_FULL : mode.detail,
+                             !request->options.merge_names, mode.renames);
     VECTOR_EACH (function, &inputs->profile->functions)
         if (!mode.demangles && mode.renames && function->system_name)
             function->name = function->system_name;

@@ -139,6 +139,8 @@ static struct error *make(const struct output *output, const char *pattern, stru
         enrich_skid_applies(inputs->profile) && is_from_go(inputs->profile))
         view_remark(&view, "Go's profiler blames the instruction after the slow one; --deskid, "
                            "with the binary, corrects that");
+    if (!pattern && (output->traits & HAS_ERRORS))
+        view_shorten_names(&view);
     TRY(output->report(&view, pattern, bytes));
     return output->traits & IS_PICTURE ? draw(output->name, bytes) : NULL;
 }

@@ -50,7 +50,7 @@ static struct error *write_profile(struct recorder *recorder, struct source *sou
 {
     AUTO(recorded_profile_destroy) struct recorded_profile recorded = {0};
     source->export(source, &recorded);
-    enrich_symbolize(recorded.profile, recorded.images.items);
+    enrich_symbolize(recorded.profile, recorded.images.items, false);
     if (recorder->finish_profile)
         recorder->finish_profile(recorded.profile);
     TRY(formats_write_file(recorded.profile, recorder->output));

@@ -37,6 +37,8 @@ static struct flag *make_shaping_flags(struct request *request)
 
         {"own-code", FLAG_SWITCH, &options->own_code, NULL,
          "charge library and allocator frames to their caller"},
+        {"full-names", FLAG_SWITCH, &options->full_names, NULL,
+         "show names whole: parameters, template arguments, and no cut to the width"},
         {"granularity", FLAG_CHOICE, &options->granularity,
          "functions|filefunctions|files|lines|addresses",
          "what a row is; each is a flag too, as in -lines"},

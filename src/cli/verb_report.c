@@ -6,6 +6,7 @@
 #include "cli/outputs.h"
 #include "cli/prompt.h"
 #include "cli/verbs.h"
+#include "profile/line_up.h"
 #include "report/diff.h"
 
 enum {
@@ -132,6 +133,8 @@ static struct error *run_diff(const struct verb *verb, struct request *request,
     AUTO_PROFILE struct profile *old = NULL;
     TRY(inputs_read(&inputs, request, operands->list.items + first, 1, &old));
     TRY(inputs_read(&inputs, request, operands->list.items + first + 1, 1, &inputs.profile));
+    if (!request->options.merge_names)
+        line_up_functions(old, inputs.profile, true);
     TRY(error_wrap(compare_pair(&inputs.profile, old, &options.pairing),
                    "cannot compare %s with %s", inputs.name, operands->list.items[first + 1]));
     if (settings->processes)
@@ -143,6 +146,7 @@ static struct error *run_diff(const struct verb *verb, struct request *request,
     AUTO(view_destroy) struct view view = {0};
     request->options.errors = false; // a diff always shows its noise
     TRY(outputs_prepare(&view, &inputs, request, &remarks));
+    view_shorten_names(&view);
     view.column %= options.pairing.column_count;
     TRY(error_wrap(report_diff(&view, &options, &text, regressions), "%s", inputs.name));
     console_remark(&remarks);

@@ -50,6 +50,10 @@ const struct verb verbs[] = {
      "trueprof convert -o all.pb.gz monday.pb.gz tuesday.pb.gz\n"
      "trueprof convert -o cpu.speedscope.json cpu.pb.gz\n"
      "trueprof convert --deskid -o corrected.pb.gz pkg.test cpu.prof\n"},
+    {"symbolize", verb_symbolize, "[options] [BINARY] PROFILE",
+     "give a profile the names and lines that were not at hand when it was recorded",
+     "trueprof symbolize --debug-dir debug-files cpu.pb.gz\n"
+     "trueprof symbolize --force -o repaired.pb.gz ./server heap.pb.gz\n"},
     {0},
 };
 

@@ -26,4 +26,5 @@ int verb_cpu(const struct verb *verb, char **arguments);
 int verb_doctor(const struct verb *verb, char **arguments);
 int verb_report(const struct verb *verb, char **arguments);
 int verb_diff(const struct verb *verb, char **arguments);
+int verb_symbolize(const struct verb *verb, char **arguments);
 int verb_pprof(const struct verb *verb, char **arguments);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "binary/debuginfod.h"
 #include "symbols/symbolizer.h"
 
 struct found_binary {
@@ -45,6 +46,7 @@ static void consider(struct search *search, const char *path, bool is_given)
     if (*search->build_id && *file->build_id
             ? strcasecmp(search->build_id, file->build_id) == 0
             : is_given || (!*search->build_id && has_extent(file, search->mapping))) {
+        elf_file_place_code(file, search->mapping->file_offset);
         search->file = file;
         return;
     }
@@ -63,7 +65,9 @@ static void search_folder(struct search *search, const char *folder, const char 
         *id ? string_format("%s/%s/%s", folder, id, path_base(path)) : NULL,
         *id ? string_format("%s/%s/%s", folder, path, id) : NULL,
         strlen(id) > 2 ? string_format("%s/%.2s/%s.debug", folder, id, id + 2) : NULL,
+        strlen(id) > 2 ? string_format("%s/.build-id/%.2s/%s.debug", folder, id, id + 2) : NULL,
         string_format("%s/%s", folder, path_base(path)),
+        string_format("%s/%s.debug", folder, path_base(path)),
         string_format("%s/%s", folder, path),
         string_format("%s/%s.debug", folder, path),
     };
@@ -99,11 +103,27 @@ static struct image *find(const struct binaries *binaries, const struct profile 
     AUTO_FREE char *folders =
         list ? memory_copy_string(list) : string_format("%s/pprof/binaries", home ? home : "");
     if (*path != '[' && !search.mismatch) {
+        // A debug file is no binary to disassemble, so the binary itself comes first.
+        if (*search.build_id && !list)
+            consider(&search, path, false);
         for (const char *const *folder = binaries->debug_folders; folder && *folder; folder++)
             search_folder(&search, *folder, path);
         for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
             search_folder(&search, folder, path);
         consider(&search, path, false);
+        if (*search.build_id)
+            search_folder(&search, "/usr/lib/debug", path);
+    }
+    for (int kind = DEBUGINFOD_BINARY;
+         *path != '[' && !search.file && kind >= DEBUGINFOD_DEBUG_FILE; kind--) {
+        struct error *err =
+            debuginfod_fetch(search.build_id, (enum debuginfod_kind)kind, &search.file);
+        if (search.file)
+            elf_file_place_code(search.file, mapping->file_offset);
+        if (search.mismatch)
+            error_destroy(err);
+        else
+            search.mismatch = err;
     }
     struct image *image = image_create(*path || !search.file ? path : search.file->path,
                                        search.build_id, search.file);

@@ -37,8 +37,8 @@ static bool has_calls_where_sampled(const struct profile *profile, uint32_t mapp
     return file->header.e_machine != EM_X86_64 || misfits * 3 <= callers;
 }
 
-void local_symbols_apply(struct profile *profile, struct binaries *binaries, bool forces,
-                         struct buffer *remarks)
+size_t local_symbols_apply(struct profile *profile, struct binaries *binaries, enum naming naming,
+                           struct buffer *remarks)
 {
     enum {
         MOST_REMARKS = 3
@@ -48,22 +48,25 @@ void local_symbols_apply(struct profile *profile, struct binaries *binaries, boo
     AUTO_FREE bool *is_wanted = NEW_ARRAY(bool, profile->mappings.count);
     VECTOR_EACH (location, &profile->locations)
         if (location->mapping != PROFILE_NONE && location->address &&
-            (forces || !location->line_count))
+            (naming != NAME_WHAT_HAS_NONE || !location->line_count))
             is_wanted[location->mapping] = true;
 
     size_t remark_count = 0;
     for (uint32_t i = 0; i < profile->mappings.count; i++) {
         struct mapping *mapping = &profile->mappings.items[i];
-        bool has_names =
-            mapping->has_functions || mapping->has_filenames || mapping->has_line_numbers;
+        bool is_named =
+            mapping->has_line_numbers ||
+            (naming == NAME_WHAT_HAS_NONE && (mapping->has_functions || mapping->has_filenames));
         bool is_given = i == 0 && binaries->given;
-        if (!is_wanted[i] || (has_names && !forces) ||
+        if (!is_wanted[i] || (is_named && naming != NAME_ALL_AFRESH) ||
             (!is_given && (!mapping->file ||
                            text_starts_with_any(profile_text(profile, mapping->file), fileless))))
             continue;
         struct image *image = binaries_image(binaries, profile, i);
         images[i] = image->file ? image : NULL;
-        if (!image->file && remark_count++ < MOST_REMARKS)
+        // A library that has the names of its symbols needs no binary.
+        bool is_missed = !mapping->has_functions || i == 0 || naming == NAME_ALL_AFRESH;
+        if (!image->file && is_missed && remark_count++ < MOST_REMARKS)
             remark(remarks, image->problem, "");
         // A dump with no mappings has the addresses at which its program was linked.
         uint64_t address;
@@ -82,5 +85,9 @@ void local_symbols_apply(struct profile *profile, struct binaries *binaries, boo
     if (remark_count > MOST_REMARKS)
         buffer_printf(remarks, "trueprof: and likewise for %zu more binaries\n",
                       remark_count - MOST_REMARKS);
-    enrich_symbolize(profile, images);
+    size_t renamed = enrich_symbolize(profile, images, false);
+    for (size_t i = 0; i < profile->mappings.count; i++)
+        if (images[i] && images[i]->problem && naming != NAME_WHAT_HAS_NONE)
+            remark(remarks, images[i]->problem, "");
+    return renamed;
 }

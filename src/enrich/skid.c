@@ -155,7 +155,7 @@ struct error *enrich_skid_correct(struct profile *profile, struct binaries *bina
         images[i] = has_moved[i] ? tables[i].image : NULL;
         deskid_table_destroy(&tables[i]);
     }
-    enrich_symbolize(profile, images);
+    enrich_symbolize(profile, images, true);
     map_destroy(&job.location_by_address);
     return NULL;
 }

@@ -6,16 +6,19 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "enrich/unique_names.h"
 #include "profile/health.h"
+#include "profile/unique_names.h"
 #include "symbols/symbolizer.h"
 
 struct job {
     struct profile *profile;
     struct named_functions named;
+    size_t renamed;
+    bool is_renaming_in_place;
     // For the image in hand:
     struct image *image;
     struct symbolizer *symbolizer;
+    bool keeps_gos_frames;
     struct map entry_by_function; // by the address of a source_function
     struct map entry_by_file;     // by that entry and a file
     struct source_frames frames;
@@ -57,25 +60,74 @@ static uint32_t entry_for(struct job *job, const struct source_frame *frame)
     return entry;
 }
 
+// Nothing is gained by trading a line for none, or a name for an offset.
+static bool has_better_lines(const struct job *job, const struct location *location)
+{
+    const struct source_frame *physical = &job->frames.list.items[job->frames.list.count - 1];
+    return location->line_count &&
+           (!*physical->function->linkage_name ||
+            (!physical->line &&
+             profile_line_at(job->profile, location, location->line_count - 1)->number));
+}
+
+// Go's profiler leaves wrappers out, and gives a function that is inlined into one of the same
+// name a location of its own. So of an inline chain, only the lines that it listed belong here.
+static void keep_frames_that_go_listed(struct job *job, const struct location *location)
+{
+    struct source_frame *frames = job->frames.list.items;
+    for (int moves = 0; moves <= 1; moves++) {
+        uint32_t kept = 0;
+        for (size_t i = 0; i < job->frames.list.count && kept < location->line_count; i++) {
+            if (frames[i].line != profile_line_at(job->profile, location, kept)->number)
+                continue;
+            frames[kept] = moves ? frames[i] : frames[kept];
+            kept++;
+        }
+        if (!kept || kept < location->line_count)
+            return;
+        job->frames.list.count = moves ? kept : job->frames.list.count;
+    }
+}
+
 static void symbolize_location(struct job *job, struct location *location, struct mapping *mapping)
 {
     struct profile *profile = job->profile;
     uint64_t offset = mapping_file_offset(mapping, location->address), address;
-    location->first_line = (uint32_t)profile->lines.count;
-    location->line_count = 1;
     if (!job->symbolizer || !image_code_address(job->image, offset, &address)) {
+        if (location->line_count)
+            return;
         AUTO_FREE char *name = string_format("%s+0x%" PRIx64, path_base(job->image->path), offset);
-        VECTOR_PUSH(&profile->lines,
-                    {.function = add_function(job, &(struct source_function){name, "", "", 0})});
+        location->line_count = 1;
+        location->first_line = (uint32_t)VECTOR_PUSH(
+            &profile->lines,
+            {.function = add_function(job, &(struct source_function){name, "", "", 0})});
         return;
     }
     symbolizer_find(job->symbolizer, address, &job->frames);
+    if (has_better_lines(job, location))
+        return;
+    if (job->keeps_gos_frames)
+        keep_frames_that_go_listed(job, location);
+    job->renamed += *job->frames.list.items[0].function->linkage_name != 0;
+    location->first_line = (uint32_t)profile->lines.count;
     location->line_count = (uint32_t)job->frames.list.count;
     VECTOR_EACH (frame, &job->frames.list) {
         VECTOR_PUSH(&profile->lines, {entry_for(job, frame), frame->line, frame->column});
         if (frame->line)
             mapping->has_filenames = mapping->has_line_numbers = mapping->has_inline_frames = true;
     }
+}
+
+// What an earlier attempt had to say about this image no longer holds.
+static void drop_remarks_on(struct profile *profile, const struct image *image)
+{
+    size_t kept = 0;
+    VECTOR_EACH (comment, &profile->comments) {
+        const char *text = profile_text(profile, *comment);
+        if (!text_starts_with(text, HEALTH_NAMES_PREFIX) || !strstr(text, image->path))
+            profile->comments.items[kept++] = *comment;
+    }
+    profile->comments.count = kept;
 }
 
 static void symbolize_image(struct job *job, struct image *const *images)
@@ -85,11 +137,16 @@ static void symbolize_image(struct job *job, struct image *const *images)
     VECTOR_EACH (location, &profile->locations) {
         if (location->mapping == PROFILE_NONE || images[location->mapping] != job->image)
             continue;
-        if (!is_used && (!job->image->file || image_is_readable(job->image)))
+        if (!is_used && (!job->image->file || image_is_readable(job->image))) {
             job->symbolizer = symbolizer_create(job->image);
+            job->keeps_gos_frames = job->is_renaming_in_place && location->line_count &&
+                                    image_go_table(job->image)->function_count;
+        }
         is_used = true;
         symbolize_location(job, location, &profile->mappings.items[location->mapping]);
     }
+    if (job->symbolizer && job->is_renaming_in_place && image_dwarf(job->image))
+        drop_remarks_on(profile, job->image);
     if (is_used && job->image->problem) {
         AUTO_FREE char *comment = string_format(HEALTH_NAMES_PREFIX "%s", job->image->problem);
         profile_add_comment(profile, comment);
@@ -100,9 +157,10 @@ static void symbolize_image(struct job *job, struct image *const *images)
     map_destroy(&job->entry_by_file);
 }
 
-void enrich_symbolize(struct profile *profile, struct image *const *images)
+size_t enrich_symbolize(struct profile *profile, struct image *const *images, bool have_moved)
 {
-    struct job job = {.profile = profile};
+    struct job job = {.profile = profile,
+                      .is_renaming_in_place = !have_moved && profile->lines.count};
     AUTO(map_destroy) struct map done = {0};
     for (size_t i = 0; i < profile->mappings.count; i++) {
         job.image = images[i];
@@ -115,4 +173,5 @@ void enrich_symbolize(struct profile *profile, struct image *const *images)
     unique_names_apply(profile, &job.named);
     VECTOR_FREE(&job.named.list);
     VECTOR_FREE(&job.frames.list);
+    return job.renamed;
 }

@@ -4,8 +4,9 @@
 #include "binary/image.h"
 #include "profile/profile.h"
 
-// `images` has an entry for each mapping, or null for one that is to be left alone. Every
-// location in the others gets new lines. Addresses are looked up as they stand, so return
-// addresses must already point into their calls. What kept an image's names incomplete is added
-// to the profile's comments.
-void enrich_symbolize(struct profile *profile, struct image *const *images);
+// `images` has an entry for each mapping, or null for one that is to be left alone. Locations in
+// the others get new lines, unless they have better ones; it returns how many did. Addresses are
+// looked up as they stand, so return addresses must already point into their calls. What kept an
+// image's names incomplete is added to the profile's comments. With `have_moved`, the lines that
+// locations have are those of other addresses.
+size_t enrich_symbolize(struct profile *profile, struct image *const *images, bool have_moved);

@@ -7,13 +7,35 @@
 #include "base/text.h"
 #include "profile/heap_scale.h"
 
+#define RATE_PREFIX "#trueprof.one_sample_in_billionths="
+
+// A whole number, since the locale of a program that uses our library may have a decimal comma.
+char *noise_rate_comment(double rate)
+{
+    return string_format(RATE_PREFIX "%.0f", 1e9 / rate);
+}
+
+// 0 if the profile states none, or is a sum of several.
+static double find_rate(const struct profile *profile)
+{
+    double rate = 0;
+    int count = 0;
+    VECTOR_EACH (comment, &profile->comments) {
+        const char *text = profile_text(profile, *comment);
+        if (text_starts_with(text, RATE_PREFIX) && ++count)
+            rate = 1e9 / strtod(text + strlen(RATE_PREFIX), NULL);
+    }
+    return count == 1 && rate > 0 && rate <= 1 ? rate : 0;
+}
+
 static struct error *build_for_heap(struct noise_model *model, const struct profile *profile,
                                     uint32_t column, int64_t period)
 {
     bool counts_objects =
         !text_equal(profile_text(profile, profile->sample_types.items[column].unit), "bytes");
     string_id key = profile_find_string(profile, "bytes");
-    if (period <= 1)
+    double rate = period ? 0 : find_rate(profile);
+    if (period <= 1 && !rate)
         return period ? NULL
                       : error_create("the heap profile does not state its sampling interval");
     bool any_tagged = profile->samples.count == 0;
@@ -29,7 +51,7 @@ static struct error *build_for_heap(struct noise_model *model, const struct prof
             size = counts_objects ? (double)values[column ^ 1] / value
                                   : value / (double)values[column ^ 1];
         size = fmax(size, 1);
-        double probability = heap_probability(size, (double)period),
+        double probability = rate ? rate : heap_probability(size, (double)period),
                uncertain = value * (1 - probability);
         model->samples[i] =
             (struct noise){uncertain, uncertain * (counts_objects ? 1 : size) / probability};

@@ -11,6 +11,10 @@
 // A comment that marks a profile whose period does not hold for all its samples.
 #define NOISE_MIXED_PERIODS "#trueprof.mixed_periods"
 
+// The comment of a heap profile whose blocks were each taken with this probability, whatever
+// their size. Its period is 0. The caller frees the text.
+char *noise_rate_comment(double rate);
+
 // These add up over the samples behind a figure.
 struct noise {
     double uncertain; // the part of the value that is extrapolated, and not simply seen

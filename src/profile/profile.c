@@ -14,6 +14,36 @@ struct profile *profile_create(void)
     return profile;
 }
 
+#define COPY_VECTOR(vector)                                                                        \
+    ((vector)->capacity = (vector)->count,                                                         \
+     (vector)->items = copy_items((vector)->items, (vector)->count, VECTOR_ITEM_SIZE(vector)))
+
+static void *copy_items(const void *items, size_t count, size_t item_size)
+{
+    void *copy = memory_resize(NULL, count, item_size);
+    return count ? memcpy(copy, items, count * item_size) : copy;
+}
+
+struct profile *profile_copy(const struct profile *profile)
+{
+    struct profile *copy = NEW(struct profile);
+    *copy = *profile;
+    copy->strings = (struct interner){0};
+    VECTOR_EACH (string, &profile->strings.entries)
+        interner_add(&copy->strings, string->data, string->size);
+    COPY_VECTOR(&copy->sample_types);
+    COPY_VECTOR(&copy->samples);
+    COPY_VECTOR(&copy->values);
+    COPY_VECTOR(&copy->stacks);
+    COPY_VECTOR(&copy->labels);
+    COPY_VECTOR(&copy->locations);
+    COPY_VECTOR(&copy->lines);
+    COPY_VECTOR(&copy->functions);
+    COPY_VECTOR(&copy->mappings);
+    COPY_VECTOR(&copy->comments);
+    return copy;
+}
+
 void profile_destroy(struct profile *profile)
 {
     if (!profile)

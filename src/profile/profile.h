@@ -75,6 +75,7 @@ struct profile {
 };
 
 struct profile *profile_create(void);
+struct profile *profile_copy(const struct profile *profile);
 void profile_destroy(struct profile *profile);
 #define AUTO_PROFILE __attribute__((cleanup(profile_cleanup)))
 void profile_cleanup(struct profile **profile);

@@ -1,7 +1,16 @@
 #include "record/address_space.h"
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "record/generated_code.h"
 #include "record/proc.h"
+
+static struct generated_code *generated_code_of(struct address_space *space)
+{
+    if (!space->generated)
+        space->generated = generated_code_create(space->catalog, space->pid);
+    return space->generated;
+}
 
 const struct mapped_code *address_space_find(const struct address_space *space, uint64_t address)
 {
@@ -53,6 +62,13 @@ struct mapped_code address_space_map(struct address_space *space, const struct c
     struct mapped_code code = {range->start, range->end, range->file_offset, CATALOG_NONE};
     if (catalog_is_file(range->path))
         code.module = catalog_add_module(space->catalog, space->pid, range);
+    // A compiler that may not write where it executes maps one piece of shared memory twice.
+    if (code.module != CATALOG_NONE && !*range->build_id &&
+        !space->catalog->modules.items[code.module]->image->file &&
+        text_starts_with_any(range->path, (const char *[]){"/memfd:", "/dev/shm/", NULL}))
+        code.module = CATALOG_NONE;
+    if (jit_file_is_dump(range->path))
+        generated_code_use_dump(generated_code_of(space), range->path);
     address_space_put(space, code);
     return code;
 }
@@ -120,7 +136,8 @@ static enum unwind_answer resolve(void *context, uint64_t address, bool is_retur
         return UNWIND_NOT_CODE;
     }
     if (code->module == CATALOG_NONE) {
-        site->tag = catalog_named_place(space->catalog, "[generated code]");
+        site->tag =
+            generated_code_provisional_place(generated_code_of(space), address, code->start);
         return UNWIND_IS_CODE;
     }
     struct module *module = space->catalog->modules.items[code->module];
@@ -149,6 +166,8 @@ void address_space_start(struct address_space *space, struct catalog *catalog, p
 
 void address_space_destroy(struct address_space *space)
 {
+    if (space->generated)
+        generated_code_end(space->generated);
     VECTOR_FREE(&space->ranges);
     unwind_cache_clear(&space->cache);
 }

@@ -18,6 +18,7 @@ struct address_space {
     pid_t pid;
     VECTOR(struct mapped_code) ranges; // sorted and disjoint
     struct unwind_cache cache;
+    struct generated_code *generated; // the catalog's; null until the process has any
     // Whether to look in /proc for an address that no report has covered, and when next to.
     bool consults_proc;
     int64_t next_consultation_ns;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "record/generated_code.h"
 
 // The vDSO has no file, but every process of one ABI gets the same one as we did.
 static struct error *open_vdso(struct elf_file **file)
@@ -134,7 +135,8 @@ bool catalog_is_file(const char *path)
 {
     static const char *const anonymous[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV", "[",
                                             NULL};
-    return text_equal(path, "[vdso]") || (*path && !text_starts_with_any(path, anonymous));
+    return text_equal(path, "[vdso]") ||
+           (*path && !jit_file_is_dump(path) && !text_starts_with_any(path, anonymous));
 }
 
 uint32_t catalog_add_made_up_module(struct catalog *catalog, const char *name)
@@ -146,13 +148,13 @@ uint32_t catalog_add_made_up_module(struct catalog *catalog, const char *name)
     return id;
 }
 
-uint64_t catalog_make_up_function(struct catalog *catalog, uint32_t module, const char *name,
-                                  uint64_t size)
+uint32_t catalog_make_up_place(struct catalog *catalog, uint32_t module, const char *name,
+                               uint32_t identity)
 {
     struct module *made_up = catalog->modules.items[module];
-    uint64_t offset = image_make_up_function(made_up->image, name, size);
-    made_up->highest_offset = offset + size;
-    return offset;
+    uint64_t offset = image_make_up_symbol(made_up->image, name, identity);
+    made_up->highest_offset = offset + 1;
+    return catalog_place(catalog, module, offset);
 }
 
 void catalog_read_ahead(struct catalog *catalog)
@@ -186,6 +188,9 @@ void catalog_destroy(struct catalog *catalog)
         free(*module);
     }
     VECTOR_FREE(&catalog->modules);
+    VECTOR_EACH (code, &catalog->generated)
+        generated_code_destroy(*code);
+    VECTOR_FREE(&catalog->generated);
     interner_destroy(&catalog->module_keys);
     VECTOR_FREE(&catalog->module_by_key);
     interner_destroy(&catalog->names);

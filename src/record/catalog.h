@@ -9,6 +9,8 @@
 #include "unwind/rules.h"
 
 #define CATALOG_NONE UINT32_MAX
+// In place of a place's module: it is an address in generated code, and `name` says whose.
+#define CATALOG_PROVISIONAL (UINT32_MAX - 1)
 
 // Executable memory of one process, and what is known of the file behind it.
 struct code_range {
@@ -43,6 +45,9 @@ struct catalog {
     struct interner places; // of struct place
     const char *const *debug_folders;
     size_t modules_read_ahead;
+    int64_t start_ns;
+    VECTOR(struct generated_code *) generated; // of each process that has any
+    uint32_t generated_module, generated_identities;
 };
 
 // Opens the range's file now, while `pid` may still help to find it, unless it is known.
@@ -52,10 +57,11 @@ uint32_t catalog_add_module(struct catalog *catalog, pid_t pid, const struct cod
 // Whether a mapping with this path has a file to read, as opposed to holding generated code.
 bool catalog_is_file(const char *path);
 
-// A module for code that has names and no file. Returns its id, or a function's offset in it.
+// A module for code that has names and no file, and a new place in one. Places of one name and
+// `identity` are in one function.
 uint32_t catalog_add_made_up_module(struct catalog *catalog, const char *name);
-uint64_t catalog_make_up_function(struct catalog *catalog, uint32_t module, const char *name,
-                                  uint64_t size);
+uint32_t catalog_make_up_place(struct catalog *catalog, uint32_t module, const char *name,
+                               uint32_t identity);
 
 // Uses idle time to load libc's debug information, which every stack will need.
 void catalog_read_ahead(struct catalog *catalog);

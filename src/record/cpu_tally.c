@@ -18,7 +18,7 @@ static bool code_at(const struct catalog *catalog, uint32_t tag, struct code_pla
 {
     const struct place *place =
         tag == ADDRESS_SPACE_HIDDEN ? NULL : catalog_get_place(catalog, tag);
-    if (!place || place->module == CATALOG_NONE)
+    if (!place || place->module == CATALOG_NONE || place->module == CATALOG_PROVISIONAL)
         return false;
     *code = (struct code_place){catalog->modules.items[place->module], place->module, 0};
     const struct elf_file *file = code->module->image->file;
@@ -112,14 +112,37 @@ static uint32_t user_stack(struct cpu_tally *tally, struct process *process,
 }
 
 static struct cpu_row *row_for(struct cpu_tally *tally, const struct process *process,
-                               uint32_t node, const char *thread_name)
+                               uint32_t node, uint32_t name)
 {
-    uint32_t name = interner_add_string(&tally->thread_names, thread_name);
     uint64_t key[] = {(uintptr_t)process, map_key_of_pair(node, name)};
     uint32_t index = interner_add(&tally->row_keys, key, sizeof key);
     if (index == tally->rows.count)
         VECTOR_PUSH(&tally->rows, {process, node, name, 0, 0});
     return &tally->rows.items[index];
+}
+
+static void count(struct cpu_tally *tally, const struct timed_sample *sample)
+{
+    uint32_t node = sample->process->space.generated
+                        ? recording_settle_stack(tally->recording, sample->node, sample->time_ns)
+                        : sample->node;
+    struct cpu_row *row = row_for(tally, sample->process, node, sample->thread_name);
+    row->samples++;
+    row->weight += sample->weight;
+}
+
+static void count_later(struct cpu_tally *tally, struct timed_sample sample)
+{
+    enum {
+        MOST_WAITING = 1 << 18
+    };
+    if (tally->waiting.count < MOST_WAITING) {
+        VECTOR_PUSH(&tally->waiting, sample);
+        return;
+    }
+    struct timed_sample *oldest = &tally->waiting.items[tally->oldest_waiting++ % MOST_WAITING];
+    count(tally, oldest);
+    *oldest = sample;
 }
 
 void cpu_tally_add(struct cpu_tally *tally, struct process *process,
@@ -131,17 +154,22 @@ void cpu_tally_add(struct cpu_tally *tally, struct process *process,
         node = call_tree_child(&tally->recording->tree, node, sample->kernel_places[i]);
     if (node == CALL_TREE_ROOT)
         node = recording_named_stack(tally->recording, "[unknown code]");
-    struct cpu_row *row = row_for(tally, process, node, sample->thread_name);
-    row->samples++;
-    row->weight += sample->weight;
+    struct timed_sample timed = {process, node,
+                                 interner_add_string(&tally->thread_names, sample->thread_name),
+                                 sample->weight, sample->time_ns};
+    if (process->space.generated)
+        count_later(tally, timed);
+    else
+        count(tally, &timed);
 }
 
 void cpu_tally_add_missing(struct cpu_tally *tally, const struct process *process,
                            const char *frame, uint64_t weight)
 {
     if (weight)
-        row_for(tally, process, recording_named_stack(tally->recording, frame), "")->weight +=
-            weight;
+        row_for(tally, process, recording_named_stack(tally->recording, frame),
+                interner_add_string(&tally->thread_names, ""))
+            ->weight += weight;
 }
 
 // What the kernel charged beyond what the samples stand for cannot be placed in any one process.
@@ -168,6 +196,9 @@ void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
                       struct recorded_profile *result)
 {
     struct process *first = recording_first_process(tally->recording);
+    VECTOR_EACH (sample, &tally->waiting)
+        count(tally, sample);
+    tally->waiting.count = tally->oldest_waiting = 0;
     add_gap(tally, totals, first);
     first->health.requested_hz = tally->hz;
     VECTOR_EACH (process, &tally->recording->processes) {
@@ -197,6 +228,7 @@ void cpu_tally_destroy(struct cpu_tally *tally)
     interner_destroy(&tally->thread_names);
     interner_destroy(&tally->row_keys);
     VECTOR_FREE(&tally->rows);
+    VECTOR_FREE(&tally->waiting);
 }
 
 int64_t cpu_time_of(const struct timeval *time)

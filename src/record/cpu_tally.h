@@ -11,6 +11,13 @@ struct cpu_row {
     uint64_t samples, weight;
 };
 
+struct timed_sample {
+    const struct process *process;
+    uint32_t node, thread_name;
+    uint64_t weight;
+    int64_t time_ns;
+};
+
 // Zero it and set the first three fields.
 struct cpu_tally {
     struct recording *recording;
@@ -18,6 +25,9 @@ struct cpu_tally {
     bool corrects_skid;
     struct interner thread_names, row_keys;
     VECTOR(struct cpu_row) rows;
+    // Samples that may be in generated code wait here, in a circle, for it to be announced.
+    VECTOR(struct timed_sample) waiting;
+    size_t oldest_waiting;
 };
 
 enum skid {
@@ -38,6 +48,7 @@ struct cpu_sample {
     uint64_t exact_address; // with SKID_NONE; it may be older than the registers
     const char *thread_name;
     uint32_t thread_hint;
+    int64_t time_ns; // on the monotonic clock
     uint64_t weight;
 };
 

@@ -1,5 +1,11 @@
 #include "record/export.h"
 
+#include "record/generated_code.h"
+
+enum {
+    PAGE = 4096
+};
+
 void recorded_profile_destroy(struct recorded_profile *recorded)
 {
     profile_destroy(recorded->profile);
@@ -8,9 +14,6 @@ void recorded_profile_destroy(struct recorded_profile *recorded)
 
 static uint32_t mapping_of(struct exporter *exporter, uint32_t module_id)
 {
-    enum {
-        PAGE = 4096
-    };
     uint32_t index = map_get(&exporter->mapping_by_module, module_id);
     if (index != MAP_NONE)
         return index;
@@ -18,7 +21,6 @@ static uint32_t mapping_of(struct exporter *exporter, uint32_t module_id)
     const struct module *module = exporter->recording->catalog.modules.items[module_id];
     struct mapping mapping = {.file_offset = module->lowest_offset / PAGE * PAGE};
     mapping.start = module->first_bias + mapping.file_offset;
-    mapping.limit = module->first_bias + (module->highest_offset + PAGE - 1) / PAGE * PAGE;
     mapping.file = profile_intern(profile, module->image->path);
     mapping.build_id = profile_intern(profile, module->image->build_id);
     VECTOR_PUSH(&exporter->result->images, module->image);
@@ -33,9 +35,11 @@ static uint32_t location_of(struct exporter *exporter, uint32_t place_id)
     if (index != MAP_NONE)
         return index;
     struct profile *profile = exporter->result->profile;
-    const struct catalog *catalog = &exporter->recording->catalog;
+    struct catalog *catalog = &exporter->recording->catalog;
     const struct place *place = catalog_get_place(catalog, place_id);
-    if (place->module == CATALOG_NONE) {
+    if (place->module == CATALOG_PROVISIONAL) {
+        index = location_of(exporter, generated_code_settle(catalog, place_id, 0));
+    } else if (place->module == CATALOG_NONE) {
         index = profile_add_named_location(profile, interner_get(&catalog->names, place->name), "");
     } else {
         uint64_t address = catalog->modules.items[place->module]->first_bias + place->offset;
@@ -90,6 +94,15 @@ int64_t *exporter_add_sample(struct exporter *exporter, const struct process *pr
 
 void exporter_finish(struct exporter *exporter)
 {
+    // Only now: a module that is made up grows as its places are settled.
+    const struct catalog *catalog = &exporter->recording->catalog;
+    for (uint32_t id = 0; id < catalog->modules.count; id++) {
+        const struct module *module = catalog->modules.items[id];
+        uint32_t index = map_get(&exporter->mapping_by_module, id);
+        if (index != MAP_NONE)
+            exporter->result->profile->mappings.items[index].limit =
+                module->first_bias + (module->highest_offset + PAGE - 1) / PAGE * PAGE;
+    }
     // The moment between a fork and its exec is a process too, but seldom one worth a line.
     VECTOR_EACH (process, &exporter->recording->processes) {
         const struct health *health = &(*process)->health;

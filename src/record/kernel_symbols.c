@@ -48,10 +48,8 @@ uint32_t kernel_symbols_place(struct kernel_symbols *symbols, struct catalog *ca
     if (!symbol || !symbol->name || address - symbol->address > LARGEST_FUNCTION)
         return catalog_named_place(catalog, "[kernel]");
     if (symbol->place == CATALOG_NONE)
-        symbol->place =
-            catalog_place(catalog, symbols->module,
-                          catalog_make_up_function(catalog, symbols->module,
-                                                   symbols->text.data + symbol->name, 1));
+        symbol->place = catalog_make_up_place(catalog, symbols->module,
+                                              symbols->text.data + symbol->name, (uint32_t)index);
     return symbol->place;
 }
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -75,6 +76,32 @@ bool proc_each_code_range(pid_t pid, void (*visit)(const struct code_range *rang
         }
     }
     return any;
+}
+
+static long last_number_of(const char *status, const char *key, long otherwise)
+{
+    const char *field = strstr(status, key);
+    const char *last = field ? memrchr(field, '\t', strcspn(field + 1, "\n") + 1) : NULL;
+    return last ? strtol(last, NULL, 10) : otherwise;
+}
+
+struct proc_identity proc_identity_of(pid_t pid)
+{
+    enum {
+        FIELDS_FROM_NAME_TO_START = 20
+    };
+    AUTO(buffer_destroy) struct buffer text = {0};
+    read_entry(pid, "status", &text);
+    struct proc_identity identity = {(pid_t)last_number_of(buffer_text(&text), "\nNSpid:", pid),
+                                     (uid_t)last_number_of(buffer_text(&text), "\nUid:", geteuid()),
+                                     0};
+    const char *field = read_entry(pid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        identity.start_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
+                            strtoll(field, NULL, 10) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    return identity;
 }
 
 static uint64_t kilobytes_field(const char *status, const char *key)

@@ -18,6 +18,15 @@ char *proc_executable(pid_t pid);
 // `path` without the kernel's mark for a deleted file.
 char *proc_living_path(const char *path);
 
+struct proc_identity {
+    pid_t own_pid;    // in its own namespace
+    uid_t user;       // that owns what it creates
+    int64_t start_ns; // on the real-time clock; 0 if it is gone
+};
+
+// A process that is gone is taken to have been like ours.
+struct proc_identity proc_identity_of(pid_t pid);
+
 struct resident_memory {
     uint64_t private_bytes; // neither file nor shared memory, and so not our ring
     uint64_t total_bytes;   // with files, but still without shared memory

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "record/generated_code.h"
 
 void recording_start(struct recording *recording)
 {
@@ -11,6 +12,7 @@ void recording_start(struct recording *recording)
         .start_ns = clock_read_ns(CLOCK_REALTIME),
         .start_monotonic_ns = clock_now_ns(),
     };
+    recording->catalog.start_ns = recording->start_ns;
 }
 
 void recording_destroy(struct recording *recording)
@@ -70,6 +72,32 @@ uint32_t recording_add_path(struct recording *recording, struct process *process
             node = call_tree_child(&recording->tree, node, frames[i].tag);
         frames[i].note = node;
     }
+    return node;
+}
+
+void recording_read_generated_names(struct recording *recording)
+{
+    VECTOR_EACH (code, &recording->catalog.generated)
+        generated_code_read(*code);
+}
+
+uint32_t recording_settle_stack(struct recording *recording, uint32_t node, int64_t time_ns)
+{
+    VECTOR(uint32_t) places = {0};
+    size_t changed = 0; // so many from the leaf
+    uint32_t unchanged = node;
+    while (node != CALL_TREE_ROOT) {
+        struct call_node call = recording->tree.nodes.items[node];
+        VECTOR_PUSH(&places, generated_code_settle(&recording->catalog, call.place, time_ns));
+        node = call.parent;
+        if (places.items[places.count - 1] != call.place) {
+            changed = places.count;
+            unchanged = node;
+        }
+    }
+    for (node = unchanged; changed-- > 0;)
+        node = call_tree_child(&recording->tree, node, places.items[changed]);
+    VECTOR_FREE(&places);
     return node;
 }
 

@@ -51,5 +51,9 @@ static inline struct unwind_path *recording_path(struct process *process, uint32
 // "[truncated]" frame if it is not whole, and counts the sample in the process's health.
 uint32_t recording_add_path(struct recording *recording, struct process *process,
                             struct unwind_path *path);
+// Takes in what JIT compilers have announced. Names are the more exact the more often it is called.
+void recording_read_generated_names(struct recording *recording);
+// The same stack, with the functions that its generated code belonged to at that time.
+uint32_t recording_settle_stack(struct recording *recording, uint32_t node, int64_t time_ns);
 // The node of a stack whose only frame has this name.
 uint32_t recording_named_stack(struct recording *recording, const char *name);

@@ -104,10 +104,14 @@ void session_record(struct session *session)
     struct rusage usage;
     struct signalfd_siginfo signal;
     bool is_told_to_stop = false;
-    for (int64_t pause_ns = 0, now_ns; (now_ns = clock_now_ns()) < end_ns;
+    for (int64_t pause_ns = 0, names_read_ns = 0, now_ns; (now_ns = clock_now_ns()) < end_ns;
          pause_ns = source->poll(source)) {
         if (pause_ns > IDLE_PAUSE_NS && now_ns - start_ns > LONG_RUN_NS)
             catalog_read_ahead(&session->recording->catalog);
+        if (now_ns - names_read_ns >= IDLE_PAUSE_NS) {
+            recording_read_generated_names(session->recording);
+            names_read_ns = now_ns;
+        }
         struct pollfd watched[] = {{session->signal_fd, POLLIN, 0},
                                    {session->exit_fd, POLLIN, 0},
                                    {source->fd, POLLIN, 0}};
@@ -124,6 +128,7 @@ void session_record(struct session *session)
     }
     session->recording->duration_ns = clock_now_ns() - start_ns;
     source->stop(source, session->has_exited ? &usage : NULL);
+    recording_read_generated_names(session->recording);
     if (is_told_to_stop)
         pass_on(session, &signal);
 }

@@ -80,6 +80,7 @@ static void take_sample(struct perf_source *self, const struct queued_record *re
         .exact_address = head->ip,
         .thread_name = thread->name,
         .thread_hint = head->tid,
+        .time_ns = (int64_t)head->time,
         .weight = head->period,
     };
     cpu_tally_add(&self->tally, thread->process, &sample);

@@ -34,6 +34,7 @@ static void take_record(void *context, struct client *client, const struct ring_
                              .skid = SKID_ONE_INSTRUCTION,
                              .thread_name = record.thread_name,
                              .thread_hint = record.stack.mirror,
+                             .time_ns = record.time_ns,
                              .weight = record.weight_ns});
 }
 

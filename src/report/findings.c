@@ -28,6 +28,9 @@ static void add_losses(struct findings *findings, const struct health *sum)
                          : "their bytes are shown as [lost]; raise --interval or --buffer-size",
             "%" PRIu64 " of %" PRIu64 " samples were lost", sum->lost_samples,
             sum->lost_samples + sum->samples);
+    else if (sum->buffer_overran)
+        add(findings, true, "later samples may be missing; record again with a larger buffer",
+            "a buffer overran");
     if (sum->skipped_lines)
         add(findings, true, "a stack's line ends in a blank and a count",
             "%" PRIu64 " of its lines are not stacks and were left out, from line %" PRIu64,

@@ -41,6 +41,8 @@ enum order {
 struct terminal {
     unsigned width; // 0 if it is not a terminal
     bool has_color;
+    bool keeps_names_whole;
+    struct cut_names *cut_names; // may be null
 };
 
 // With --errors, a base is kept beside the profile, since a subtraction loses both sides' counts.
@@ -60,7 +62,7 @@ struct report_options {
     const char *tag_root, *tag_leaf;
     int granularity;
     bool no_inlines, show_columns;
-    bool own_code, merge_names;
+    bool own_code, merge_names, full_names;
 
     int order;
     bool trim;

@@ -38,16 +38,36 @@ void style_append_bar(struct buffer *out, const struct terminal *terminal, int64
     buffer_puts(out, style_code(terminal, STYLE_PLAIN));
 }
 
+void cut_names_destroy(struct cut_names *names)
+{
+    interner_destroy(&names->texts);
+    interner_destroy(&names->wholes);
+    VECTOR_FREE(&names->whole_by_text);
+}
+
+static bool claims(struct cut_names *names, const char *text, const char *whole)
+{
+    uint32_t id = interner_add_string(&names->texts, text),
+             owner = interner_add_string(&names->wholes, whole);
+    if (id == names->whole_by_text.count)
+        VECTOR_PUSH(&names->whole_by_text, owner);
+    return names->whole_by_text.items[id] == owner;
+}
+
 void style_append_name(struct buffer *out, const struct terminal *terminal, const char *name,
                        size_t used)
 {
     enum {
         NARROWEST_NAME = 24
     };
-    if (terminal->width)
+    size_t start = out->size;
+    if (terminal->width && !terminal->keeps_names_whole) {
         text_append_fitted(out, name,
                            terminal->width > used + NARROWEST_NAME ? terminal->width - used
                                                                    : NARROWEST_NAME);
-    else
-        text_append_printable(out, name);
+        if (!terminal->cut_names || claims(terminal->cut_names, buffer_text(out) + start, name))
+            return;
+        out->size = start;
+    }
+    text_append_printable(out, name);
 }

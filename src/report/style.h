@@ -2,7 +2,17 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/interner.h"
 #include "report/options.h"
+
+// The names that have been cut to the width, so that no other is cut to the same text.
+struct cut_names {
+    struct interner texts;
+    struct interner wholes;
+    VECTOR(uint32_t) whole_by_text;
+};
+
+void cut_names_destroy(struct cut_names *names);
 
 enum style {
     STYLE_PLAIN,

@@ -9,6 +9,7 @@
 #include "profile/heap_scale.h"
 #include "report/findings.h"
 #include "report/graph.h"
+#include "report/short_names.h"
 #include "report/style.h"
 
 enum {
@@ -42,11 +43,13 @@ static void print_top(struct profile *profile, const char *type, bool own_code, 
     error_destroy(err);
     if (err || view.total == 0)
         return;
+    short_names_apply(profile);
     AUTO(graph_destroy) struct graph graph;
     graph_build(&graph, &view, false);
     buffer_printf(out, "  %s%s%s\n", style_code(terminal, STYLE_BOLD), heading,
                   style_code(terminal, STYLE_PLAIN));
-    struct terminal line = {terminal->width ? terminal->width : 160, false};
+    struct terminal line = {.width = terminal->width ? terminal->width : 160,
+                            .cut_names = &view.cut_names};
     for (size_t i = 0; i < MIN(graph.shown.count, (size_t)TOP_ENTRIES); i++) {
         int64_t flat = graph.nodes[graph.shown.items[i]].flat;
         if (flat * 200 < view.total)

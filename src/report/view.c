@@ -13,6 +13,7 @@
 #include "profile/own_code.h"
 #include "report/filters.h"
 #include "report/names.h"
+#include "report/short_names.h"
 
 static struct error *unknown_column(const struct profile *profile, const char *wanted)
 {
@@ -92,6 +93,8 @@ struct error *view_prepare(struct view *view, struct profile *profile,
 {
     *view = (struct view){
         .profile = profile, .options = *options, .hides_health = options->terminal.width != 0};
+    view->options.terminal.cut_names = &view->cut_names;
+    view->options.terminal.keeps_names_whole = options->full_names;
     if (options->divide_by <= 0)
         return error_create("-divide_by must be above zero");
     TRY(choose_column(profile, options->sample_index, &view->column));
@@ -126,8 +129,15 @@ struct error *view_prepare(struct view *view, struct profile *profile,
     return NULL;
 }
 
+void view_shorten_names(const struct view *view)
+{
+    if (view->options.terminal.width && !view->options.full_names && !view->options.json)
+        short_names_apply(view->profile);
+}
+
 void view_destroy(struct view *view)
 {
+    cut_names_destroy(&view->cut_names);
     noise_model_destroy(&view->noise);
     map_destroy(&view->unit_by_key);
 }

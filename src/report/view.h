@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "profile/noise.h"
 #include "profile/units.h"
-#include "report/options.h"
+#include "report/style.h"
 
 // How a report gets at machine code.
 struct code_finder {
@@ -25,15 +25,18 @@ struct view {
     int64_t total;            // the sum of absolute values
     struct map unit_by_key;   // of numeric labels
     struct noise_model noise; // with --errors
-    bool keeps_whole_units;   // the report has no decimals
-    bool hides_health;        // its reader has been told in words what the records say
+    struct cut_names cut_names;
+    bool keeps_whole_units; // the report has no decimals
+    bool hides_health;      // its reader has been told in words what the records say
 };
 
-// Applies the options to `profile`, which it changes and goes on borrowing.
-// Destroy the view even after an error.
+// The view must stay where it is. Applies the options to `profile`, which it changes and goes on
+// borrowing. Destroy the view even after an error.
 MUST_CHECK struct error *view_prepare(struct view *view, struct profile *profile,
                                       const struct report_options *options);
 
+// On a terminal, and without --full-names, shortens long names. Patterns no longer match them.
+void view_shorten_names(const struct view *view);
 void view_destroy(struct view *view);
 // For a file that is written in place of a report: applies the options that only printing would.
 void view_apply_to_profile(const struct view *view);

@@ -125,6 +125,7 @@ struct ring_cpu_sample {
     struct ring_record record;
     uint64_t weight_ns;
     uint64_t flags;
+    int64_t time_ns;                        // on the monotonic clock
     uint64_t registers[RING_CPU_REGISTERS]; // in DWARF's order
     char thread_name[16];
     struct ring_stack stack;

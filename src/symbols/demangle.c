@@ -83,7 +83,7 @@ static bool is_clone_suffix(const char *suffix)
 size_t demangle_source_name_size(const char *name)
 {
     const char *version = strchr(name, '@');
-    if (version && version > name && !text_equal(version, "@plt") && !strpbrk(name, "./"))
+    if (version && version > name && !text_equal(version, "@plt") && !strpbrk(name, "./: ("))
         return (size_t)(version - name);
     if (version && version > name && strstr(version, "@GLIBC"))
         return (size_t)(version - name);

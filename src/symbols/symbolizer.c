@@ -29,6 +29,7 @@ struct symbolizer *symbolizer_create(struct image *image)
 {
     struct symbolizer *symbolizer = NEW(struct symbolizer);
     symbolizer->image = image;
+    image_fetch_debug_file(image);
     symbolizer->units.dwarf = image_dwarf(image);
     return symbolizer;
 }
@@ -158,7 +159,7 @@ static uint32_t describe_symbol(struct symbolizer *symbolizer, const struct symb
 {
     AUTO_FREE char *linkage_name =
         string_format("%.*s", (int)demangle_source_name_size(symbol->name), symbol->name);
-    if (symbol->unit && !text_equal(linkage_name, symbol->name))
+    if (symbol->unit_name && !text_equal(linkage_name, symbol->name))
         symbol = original_of(image_symbols(symbolizer->image), symbol, linkage_name);
     AUTO_FREE char *demangled = demangle(linkage_name, DEMANGLE_SIGNATURE);
     struct source_function description = {demangled ? demangled : linkage_name, linkage_name,
@@ -214,11 +215,52 @@ static struct source_frame position_of_call(struct symbolizer *symbolizer, Dwarf
     };
 }
 
+// `entry` is the function's address, or 0 where it is inlined.
+static const struct source_function *function_of_go(struct symbolizer *symbolizer,
+                                                    const struct go_frame *frame, uint64_t entry)
+{
+    uint32_t index = map_get(&symbolizer->function_by_entry, (uintptr_t)frame->name);
+    if (index == MAP_NONE) {
+        bool is_shortened = strstr(frame->name, "[...]");
+        const struct symbol *symbol =
+            is_shortened && entry ? symbol_table_find(image_symbols(symbolizer->image), entry)
+                                  : NULL;
+        const char *name = symbol ? symbol->name : frame->name;
+        index = intern_function(
+            symbolizer, (struct source_function){name, name, frame->file, frame->start_line},
+            is_shortened ? (uintptr_t)frame->name : 0);
+        map_put(&symbolizer->function_by_entry, (uintptr_t)frame->name, index);
+    }
+    return symbolizer->functions.items[index];
+}
+
+static bool find_in_go_table(struct symbolizer *symbolizer, uint64_t address,
+                             struct source_frames *frames)
+{
+    enum {
+        DEEPEST_INLINING = 1000 // a damaged table can form a cycle
+    };
+    const struct go_table *table = image_go_table(symbolizer->image);
+    struct go_function function;
+    if (!go_table_find(table, address, &function))
+        return false;
+    for (bool is_inlined = true; is_inlined && frames->list.count < DEEPEST_INLINING;) {
+        struct go_frame frame;
+        is_inlined = go_table_next_frame(table, &function, &address, &frame);
+        VECTOR_PUSH(&frames->list,
+                    {function_of_go(symbolizer, &frame, is_inlined ? 0 : function.start),
+                     frame.file, frame.line, 0});
+    }
+    return true;
+}
+
 void symbolizer_find(struct symbolizer *symbolizer, uint64_t address, struct source_frames *frames)
 {
     frames->list.count = 0;
     struct dwarf_unit *unit =
         symbolizer->units.dwarf ? dwarf_units_covering(&symbolizer->units, address) : NULL;
+    if (!unit && find_in_go_table(symbolizer, address, frames))
+        return;
     struct source_frame frame = {.file = ""};
     if (unit)
         frame = position_at(symbolizer, unit, address);

@@ -23,7 +23,8 @@ void frame_chain_splice(struct unwind_cache *cache, const struct machine_registe
     for (; next < chain_count && machine_stack_read(stack, link + 8, &word); next++)
         if (word != chain[next] || !machine_stack_read(stack, link, &link))
             return;
-    if (link != outermost->bp || link < outermost->sp)
+    // A link may point downwards only where a runtime has switched stacks, as Go's does.
+    if (link != outermost->bp || (link < outermost->sp && link >= stack->address))
         return;
 
     for (; next < chain_count && keeps_frame_pointer(site); next++) {

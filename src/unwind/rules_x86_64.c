@@ -5,6 +5,7 @@
 #include "binary/call_site_x86_64.h"
 #include "binary/frame_index.h"
 #include "unwind/expression.h"
+#include "unwind/go_rules_x86_64.h"
 
 const struct unwind_rule unwind_guess = {
     .kind = UNWIND_GUESS,
@@ -90,6 +91,9 @@ static struct unwind_rule derive(struct unwind_table *table, uint64_t address, b
     const struct elf_file *file = table->image->file;
     if (is_return && is_planted(file, address + 1))
         return (struct unwind_rule){.kind = UNWIND_PLANTED_ROOT};
+    struct unwind_rule rule;
+    if (go_rule_find(table->image, address, is_return, &rule))
+        return rule;
     Dwarf_Frame *frame;
     if (table->eh_frame && dwarf_cfi_addrframe(table->eh_frame, address, &frame) == 0)
         return compact(frame);

@@ -70,6 +70,40 @@ def build(source, *flags, compiler=None, name=None):
     return binary
 
 
+@functools.cache
+def build_go(source, *flags, go="go"):
+    binary = Path(tempfile.mkdtemp(dir=BINARIES.name)) / Path(source).stem
+    run(
+        need(go),
+        "build",
+        "-o",
+        binary,
+        *flags,
+        WORKLOADS / source,
+        env={"CGO_ENABLED": "0"},
+        timeout=600,
+    )
+    return binary
+
+
+@functools.cache
+def installed():
+    """The prefix of a copy of the product, installed outside the checkout."""
+    folder = Path(tempfile.mkdtemp(dir=BINARIES.name))
+    folder.chmod(0o755)
+    run(need("meson"), "install", "--no-rebuild", "-C", TRUEPROF.parent, "--destdir", folder)
+    return next(folder.glob("**/bin/trueprof")).parents[1]
+
+
+def package_flags(name):
+    """What pkg-config says of an installed library, and where the loader finds it."""
+    path = next(installed().glob(f"**/{name}.pc"))
+    flags = run(
+        need("pkg-config"), f"--define-variable=prefix={installed()}", "--cflags", "--libs", path
+    ).stdout.split()
+    return [*flags, f"-Wl,-rpath,{path.parents[1]}"]
+
+
 def build_library(source, *flags, name=None):
     return build(source, "-shared", "-fPIC", *flags, name=name or f"lib{Path(source).stem}.so")
 

@@ -1,4 +1,4 @@
-#include "enrich/unique_names.h"
+#include "profile/unique_names.h"
 
 #include <inttypes.h>
 
@@ -32,22 +32,24 @@ static char *describe(const struct profile *profile, const struct named_function
 {
     const struct function *function = &profile->functions.items[named->entry];
     const char *file = profile_text(profile, function->file);
-    const char *place = path_base(*file ? file : named->module);
+    // A made-up module's name has brackets of its own.
+    const char *module = *named->module == '[' ? "" : named->module;
+    const char *place = path_base(*file ? file : module);
     switch (distinction) {
     case BY_FILE:
         return string_format("%s", place);
     case BY_MODULE:
-        return string_format("%s", path_base(named->module));
+        return string_format("%s", path_base(module));
     case BY_LINE:
         return string_format("%s:%" PRId64, place, function->start_line);
     case BY_LINKAGE_NAME:
         return string_format("%s", profile_text(profile, function->system_name));
     case BY_PATH:
-        return string_format("%s", *file ? file : named->module);
+        return string_format("%s", *file ? file : module);
     case BY_BUILD:
         return string_format("%s %.8s", path_base(named->module), named->build_id);
     default:
-        return string_format("%s #%zu", place, ordinal + 1);
+        return string_format("%s%s#%zu", place, *place ? " " : "", ordinal + 1);
     }
 }
 
