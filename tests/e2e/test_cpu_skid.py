@@ -11,7 +11,8 @@ from support.tools import WORKLOADS, build, need, pprof, run, trueprof
 
 
 def skid(loop, source="clock", flags=()):
-    # Each gets at least 1,000 samples: a share of 98% then stays above 95% by 6 sigmas.
+    # Each gets at least 1,000 samples: a share of 98% then stays above 95% by 6 sigmas. On Zen 5,
+    # the rest of the loop of stores really takes 6% of the time, so its bound is lower.
     milliseconds = {"MILLISECONDS": "600" if source == "clock" else "4000"}
     return record_cpu(
         build("skid.c"), loop, source=source, flags=["--hz", 3999, *flags], env=milliseconds
@@ -31,10 +32,10 @@ def hottest(table):
 @pytest.mark.parametrize(
     "loop, source, instruction, least",
     [
-        ("stores", "clock", "movb $0x2a, (", 0.95),
-        ("stores", "timer", "movb $0x2a, (", 0.95),
+        ("stores", "clock", "movb $0x2a, (", 0.88),
+        ("stores", "timer", "movb $0x2a, (", 0.88),
         ("loads", "clock", "mov (", 0.95),
-        ("divides", "clock", "div ", 0.80),
+        ("divides", "clock", "div ", 0.95),
     ],
 )
 def test_the_slow_instruction_and_its_line_get_the_samples(loop, source, instruction, least):
@@ -47,7 +48,8 @@ def test_the_slow_instruction_and_its_line_get_the_samples(loop, source, instruc
     raw = skid(loop, source, ["--no-deskid"]).path
     raw_index, _, share = hottest(rows("disasm", f"^{loop}$", raw))
     assert raw_index == index + 1 and share >= least
-    assert hottest(rows("disasm", "--deskid", f"^{loop}$", raw))[0] == index
+    moved_index, _, moved_share = hottest(rows("disasm", "--deskid", f"^{loop}$", raw))
+    assert moved_index == index and moved_share == pytest.approx(share, abs=0.005)
 
 
 @pytest.mark.parametrize(

@@ -50,10 +50,10 @@ SITE static void *loads(void **node, long count)
 
 SITE static uint64_t divides(uint64_t divisor, long count)
 {
-    uint64_t value = 1;
+    // Each remainder heads the next dividend, so nothing else waits in line with the divisions.
+    uint64_t value = 1, remainder = 1;
     for (long i = 0; i < count; i++) {
-        value |= UINT64_C(1) << 63;
-        value = value / divisor; // divides: slow
+        __asm__("div %2" : "+a"(value), "+d"(remainder) : "r"(divisor)); // divides: slow
     }
     return value;
 }
