@@ -41,19 +41,52 @@ executable(
 
 # These run inside other programs: libc alone, no sanitizer, and every symbol bound at load, so
 # that no hook ever enters the loader's resolver.
+client_options = {
+    'include_directories': includes,
+    'gnu_symbol_visibility': 'hidden',
+    'override_options': ['b_sanitize=none', 'optimization=2'],
+}
+client_flags = ['-fno-builtin', '-fno-plt', '-mprfchw', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE']
 foreach name, sources : client_libraries
     shared_library(
         name,
         sources,
-        include_directories: includes,
-        gnu_symbol_visibility: 'hidden',
-        c_args: ['-fno-builtin', '-fno-plt', '-mprfchw', '-fasynchronous-unwind-tables', '-U_FORTIFY_SOURCE'],
-        link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
-        override_options: ['b_sanitize=none', 'optimization=2'],
+        kwargs: client_options,
+        c_args: client_flags + ['-DATTACH_GATE=@0@_gate'.format(name.underscorify())],
+        link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--build-id'],
         install: true,
         install_dir: get_option('bindir') / client_folder,
     )
 endforeach
+
+# Named heaps: idle functions for a dynamic program, and a whole client for a static one, in which
+# none of our own names may be left for the program's to clash with.
+shared_library(
+    'trueprof-heap',
+    'src/api/heap_idle.c',
+    kwargs: client_options,
+    link_args: ['-Wl,-z,nodelete'],
+    version: meson.project_version(),
+    install: true,
+)
+custom_target(
+    input: static_library('linked-in', linked_in_sources, kwargs: client_options, c_args: client_flags, pic: true),
+    output: 'libtrueprof-heap.a',
+    command: [
+        'sh',
+        '-c',
+        'ld -r --whole-archive "$0" -o "$1.o" && objcopy --localize-hidden "$1.o" && rm -f "$1" && ar rcs "$1" "$1.o"',
+        '@INPUT@',
+        '@OUTPUT@',
+    ],
+    install: true,
+    install_dir: get_option('libdir'),
+)
+import('pkgconfig').generate(
+    name: 'trueprof-heap',
+    description: 'Shows the blocks of custom allocators to trueprof',
+    libraries: ['-L${libdir}', '-ltrueprof-heap'],
+)
 
 builder_library = shared_library(
     'trueprof-profile',

@@ -8,7 +8,7 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 EVERYWHERE = {"base", "profile"}
 USES: dict[str, set[str]] = {
     "ring": set(),
-    "inject": {"binary", "ring"},
+    "inject": {"binary"},
     "binary": set(),
     "formats": set(),
     "net": set(),
@@ -29,7 +29,7 @@ def is_allowed(layer: str, header: str) -> bool:
         return True
     if layer == "client":
         # It runs inside the target, and links nothing but libc.
-        return other == "ring" or header == "base/hash.h"
+        return other == "ring" or header in ("base/hash.h", "trueprof/heap.h")
     if other == "trueprof":
         return layer == "api"
     return layer != "base" and other in EVERYWHERE | USES[layer]

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+import attach
 import cpu
 import heap
 import names
@@ -13,6 +14,9 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "heap-programs": heap.real_programs,
     "heap-exact": heap.every_allocation,
     "heap-parts": heap.parts,
+    "attach-pause": attach.pause_and_after,
+    "attach-redis": attach.redis,
+    "attach-memory": attach.memory,
     "cpu-perf": cpu.against_perf,
     "cpu-99hz": cpu.low_rate,
     "cpu-collector": cpu.collector,

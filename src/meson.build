@@ -28,6 +28,7 @@ core_sources = files(
     'base/memory.c',
     'base/path.c',
     'base/pattern.c',
+    'base/status.c',
     'base/text.c',
     'base/vector.c',
     'base/wire_read.c',
@@ -68,6 +69,11 @@ core_sources = files(
     'formats/pprof_write.c',
     'formats/speedscope_write.c',
     'formats/text_lines.c',
+    'inject/obstacles.c',
+    'inject/seccomp_filter.c',
+    'inject/signal_frame_x86_64.c',
+    'inject/tracee_x86_64.c',
+    'inject/visit.c',
     'net/fetch.c',
     'profile/columns.c',
     'profile/compare.c',
@@ -82,19 +88,23 @@ core_sources = files(
     'profile/noise.c',
     'profile/own_code.c',
     'profile/profile.c',
+    'profile/trend.c',
     'profile/unique_names.c',
     'profile/units.c',
     'record/address_space.c',
+    'record/attachment.c',
     'record/capabilities.c',
     'record/catalog.c',
     'record/cpu_tally.c',
     'record/export.c',
     'record/generated_code.c',
+    'record/heap_export.c',
     'record/heap_tally.c',
     'record/hub.c',
     'record/jit_functions.c',
     'record/kernel_symbols.c',
     'record/launch.c',
+    'record/lineage.c',
     'record/listener.c',
     'record/object_list.c',
     'record/perf_choice.c',
@@ -105,6 +115,7 @@ core_sources = files(
     'record/preflight.c',
     'record/proc.c',
     'record/recording.c',
+    'record/safe_point_x86_64.c',
     'record/session.c',
     'record/source_heap.c',
     'record/source_perf.c',
@@ -118,6 +129,8 @@ core_sources = files(
     'report/findings.c',
     'report/graph.c',
     'report/graph_edges.c',
+    'report/growth.c',
+    'report/health_report.c',
     'report/json.c',
     'report/label_groups.c',
     'report/list.c',
@@ -135,6 +148,7 @@ core_sources = files(
     'report/traces.c',
     'report/tree.c',
     'report/view.c',
+    'ring/presence.c',
     'ring/reader.c',
     'symbols/demangle.c',
     'symbols/dwarf_names.c',
@@ -160,6 +174,7 @@ core = declare_dependency(
 
 cli_sources = files(
     'cli/console.c',
+    'cli/dumps.c',
     'cli/flags.c',
     'cli/inputs.c',
     'cli/main.c',
@@ -169,6 +184,8 @@ cli_sources = files(
     'cli/request.c',
     'cli/verb_cpu.c',
     'cli/verb_doctor.c',
+    'cli/verb_growth.c',
+    'cli/verb_health.c',
     'cli/verb_heap.c',
     'cli/verb_report.c',
     'cli/verb_symbolize.c',
@@ -203,24 +220,39 @@ client_sources = files(
     'client/channel.c',
     'client/connect.c',
     'client/lines_x86_64.c',
-    'client/loader_gate.c',
     'client/objects.c',
     'client/settings.c',
     'client/stack_bounds.c',
     'client/stack_copy.c',
 )
 
-heap_client_sources = files(
-    'client/address_set.c',
-    'client/allocator.c',
-    'client/bootstrap_heap.c',
+loaded_sources = files(
+    'client/attach.c',
+    'client/diversions.c',
     'client/dynamic_symbols.c',
+    'client/loader_gate.c',
+    'client/lookup.c',
+)
+
+sampling_sources = files(
+    'client/address_set.c',
     'client/heap_events.c',
-    'client/hooks.c',
-    'client/hooks_cxx.c',
+    'client/named_heaps.c',
     'client/sampler.c',
     'client/threshold.c',
 )
+
+heap_client_sources = files(
+    'client/allocator.c',
+    'client/bootstrap_heap.c',
+    'client/heap_attach.c',
+    'client/hooks.c',
+    'client/hooks_cxx.c',
+    'client/hooks_exec.c',
+    'client/hooks_named.c',
+)
+
+linked_in_sources = client_sources + sampling_sources + files('client/linked_in.c')
 
 timer_client_sources = files(
     'client/timer_hooks.c',
@@ -230,6 +262,6 @@ timer_client_sources = files(
 )
 
 client_libraries = {
-    'trueprof': client_sources + heap_client_sources,
-    'trueprof-timer': client_sources + timer_client_sources,
+    'trueprof': client_sources + loaded_sources + sampling_sources + heap_client_sources,
+    'trueprof-timer': client_sources + loaded_sources + timer_client_sources,
 }

@@ -23,7 +23,8 @@ __attribute__((noinline)) static int level_start(void)
                                           .known = 1 << REGISTER_IP | 1 << REGISTER_SP |
                                                    1 << REGISTER_BP};
     uint64_t sp = registers.values[REGISTER_SP];
-    struct machine_stack stack = {(const void *)sp, sp, (uint64_t)__libc_stack_end - sp, 0};
+    struct machine_stack stack = {
+        .data = (const void *)sp, .address = sp, .size = (uint64_t)__libc_stack_end - sp};
 
     static struct catalog catalog;
     static struct address_space space;

@@ -117,6 +117,18 @@ void symbol_table_destroy(struct symbol_table *table)
     arena_destroy(&table->names);
 }
 
+uint64_t symbol_table_exported(const struct elf_file *file, const char *name)
+{
+    struct symbol_cursor cursor;
+    GElf_Sym symbol;
+    if (!cursor_start(&cursor, file, SHT_DYNSYM))
+        return 0;
+    for (const char *next; (next = cursor_next(&cursor, &symbol));)
+        if (strcmp(next, name) == 0)
+            return symbol.st_value;
+    return 0;
+}
+
 bool symbol_table_any_defined(const struct elf_file *file,
                               bool (*visit)(const char *name, bool is_exported, void *context),
                               void *context)

@@ -26,6 +26,9 @@ void symbol_table_finish(struct symbol_table *table, const struct elf_file *code
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 void symbol_table_destroy(struct symbol_table *table);
 
+// The address of a function that the file exports, or 0.
+uint64_t symbol_table_exported(const struct elf_file *file, const char *name);
+
 // Calls `visit` with each defined function of either table until it returns true.
 bool symbol_table_any_defined(const struct elf_file *file,
                               bool (*visit)(const char *name, bool is_exported, void *context),

@@ -160,6 +160,8 @@ struct error *inputs_complete(struct inputs *inputs, const struct request *reque
                             mode.forces ? NAME_ALL_AFRESH : naming, &remarks);
     if (request->comment)
         profile_add_comment(inputs->profile, request->comment);
+    if (inputs->is_quiet)
+        return NULL;
     AUTO(buffer_destroy) struct buffer warning = {0};
     findings_print_warning(inputs->profile, &warning);
     console_remark(&warning);

@@ -9,7 +9,8 @@
 struct inputs {
     struct profile *profile;
     struct binaries binaries;
-    char *name; // of the first source, for messages
+    char *name;    // of the first source, for messages
+    bool is_quiet; // prints no warning
 };
 
 // Takes a first operand that is a binary, and returns how many operands that was.

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/console.h"
-#include "enrich/symbolize.h"
+#include "cli/dumps.h"
 #include "formats/formats.h"
-#include "record/session.h"
-#include "report/findings.h"
+#include "record/preflight.h"
 
 // As a shell reports them.
 enum {
@@ -46,23 +46,20 @@ static void let_go_of_streams(const char *output)
             dup2(nothing, fd);
 }
 
-static struct error *write_profile(struct recorder *recorder, struct source *source)
+struct error *recorder_check_targets(const struct recorder *recorder, const char *command,
+                                     bool for_heap)
 {
-    AUTO(recorded_profile_destroy) struct recorded_profile recorded = {0};
-    source->export(source, &recorded);
-    enrich_symbolize(recorded.profile, recorded.images.items, false);
-    if (recorder->finish_profile)
-        recorder->finish_profile(recorded.profile);
-    TRY(formats_write_file(recorded.profile, recorder->output));
-
-    AUTO(buffer_destroy) struct buffer summary = {0};
-    struct terminal terminal = console_terminal(STDERR_FILENO);
-    if (recorder->is_quiet)
-        findings_print_warning(recorded.profile, &summary);
-    else
-        recorder->summarize(recorded.profile, recorder->output, &terminal, &summary);
-    console_remark(&summary);
-    return NULL;
+    if (recorder->forces)
+        return NULL;
+    struct error *obstacle = command ? preflight_check(command, for_heap) : NULL;
+    for (size_t i = 0; !obstacle && i < recorder->targets.list.count; i++)
+        obstacle = preflight_check_process(recorder->targets.list.items[i], for_heap);
+    if (!obstacle || !command || !for_heap)
+        return obstacle;
+    struct error *err = error_create(
+        "%s (--force runs it anyway, for the sake of its child processes)", obstacle->message);
+    error_destroy(obstacle);
+    return err;
 }
 
 static int exit_status_for(int wait_status)
@@ -87,43 +84,105 @@ static int conclude_unrunnable(struct error *err)
     return status;
 }
 
+// A process that cannot be had among several is only reported, and the others are recorded.
+static int attach_to_all(const struct recorder *recorder, struct session *session)
+{
+    int status = 0;
+    nanosleep((struct timespec[]){clock_timespec((int64_t)recorder->limits.delay_ns)}, NULL);
+    VECTOR_EACH (pid, &recorder->targets.list) {
+        struct error *err = session_attach(session, *pid);
+        bool may_be_traced = err && err->system_code == ETIMEDOUT; // until we exit
+        if (!err && !recorder->is_quiet)
+            console_note("recording process %d%s", *pid,
+                         recorder->limits.duration_ns ? "" : "; press Ctrl-C to stop");
+        status |= console_conclude(err);
+        if (may_be_traced) {
+            session->running_count = 0;
+            break;
+        }
+    }
+    return status;
+}
+
+static struct error *record_and_write(const struct recorder *recorder, struct session *session,
+                                      const char *path)
+{
+    struct dumps dumps = {.recorder = recorder, .session = session};
+    while (session_record(session))
+        dumps_write_next(&dumps);
+    if (session->recording->trouble)
+        console_note("%s", session->recording->trouble->message);
+    if (session->is_delayed)
+        return error_create("%s ended before --delay did, so %s was not written", path,
+                            recorder->output);
+    if (!session->recording->processes.count)
+        return error_create(
+            "%s never loaded the profiler, so %s was not written: it may have ended "
+            "first, or be static, setuid, or in a sandbox that forbids Unix sockets",
+            path ? path : "the process", recorder->output);
+    return dumps_write_last(&dumps);
+}
+
+// The refusal is in its health record, which is worth a file, though not the place of another.
+static void write_refusal(struct recorder *recorder, struct session *session)
+{
+    const struct process *first = recording_first_process(session->recording);
+    recorder->is_quiet = true;
+    recorder->limits.every_ns = 0;
+    if (first && first->health.rejected_concurrent && access(recorder->output, F_OK) != 0)
+        console_conclude(
+            dumps_write_last(&(struct dumps){.recorder = recorder, .session = session}));
+}
+
 // `path` is null when attaching.
 static int record(struct recorder *recorder, struct session *session, const char *path,
                   char *const *arguments)
 {
     bool is_commands_fault = false;
-    struct error *err = path ? session_launch(session, path, arguments, &is_commands_fault)
-                             : session_attach(session, (pid_t)recorder->pid);
+    struct error *err = path ? session_launch(session, path, arguments, &is_commands_fault) : NULL;
     if (err)
         return is_commands_fault ? conclude_unrunnable(err) : console_conclude(err);
+    int own_status = path ? 0 : attach_to_all(recorder, session);
+    if (!path && !session->running_count) {
+        write_refusal(recorder, session);
+        return own_status;
+    }
     let_go_of_streams(recorder->output);
-    if (!path && !recorder->is_quiet)
-        console_note("recording process %d%s", session->pid,
-                     session->duration_ns ? "" : "; press Ctrl-C to stop");
-    session_record(session);
-    if (session->recording->processes.count)
-        err = write_profile(recorder, session->source);
-    else
-        err = error_create("%s never loaded the profiler, so %s was not written: it may have ended "
-                           "first, or be static, "
-                           "setuid, or in a sandbox that forbids Unix sockets",
-                           path, recorder->output);
-    int own_status = console_conclude(err);
+    own_status |= console_conclude(record_and_write(recorder, session, path));
     session_wait(session);
     int status = exit_status_for(session->wait_status);
     return status ? status : own_status;
 }
 
+static struct error *find_targets(const struct verb *verb, struct recorder *recorder,
+                                  bool has_command)
+{
+    const uint64_t shortest_period_ns = 10 * NS_PER_MS;
+    if (has_command + !!recorder->pid + !!recorder->name > 1 || recorder->pid < 0 ||
+        recorder->pid > INT32_MAX)
+        return error_create("-p takes a process id, and --name a name, in place of a command");
+    if (!has_command && !recorder->pid && !recorder->name)
+        return error_create("no command to profile; give one after --, as in: trueprof %s -- ls -l",
+                            verb->name);
+    if (recorder->limits.every_ns && recorder->limits.every_ns < shortest_period_ns)
+        return error_create("--every must be at least 10ms");
+    if (recorder->pid)
+        VECTOR_PUSH(&recorder->targets.list, (pid_t)recorder->pid);
+    if (recorder->name)
+        proc_find_named(recorder->name, &recorder->targets);
+    return has_command || recorder->targets.list.count
+               ? NULL
+               : error_create("no process is called %s", recorder->name);
+}
+
 int recorder_run(const struct verb *verb, struct recorder *recorder, struct string_list *command)
 {
-    if (recorder->pid && (command->list.count || recorder->pid < 0 || recorder->pid > INT32_MAX))
-        return console_conclude(error_create("-p takes a process id, in place of a command"));
-    if (!recorder->pid && command->list.count == 0)
-        return console_conclude(error_create(
-            "no command to profile; give one after --, as in: trueprof %s -- ls -l", verb->name));
+    struct error *err = find_targets(verb, recorder, command->list.count);
+    if (err)
+        return console_conclude(err);
     VECTOR_PUSH(&command->list, NULL);
     AUTO_FREE char *path = NULL;
-    struct error *err = recorder->pid ? NULL : launch_find_command(command->list.items[0], &path);
+    err = recorder->targets.list.count ? NULL : launch_find_command(command->list.items[0], &path);
     if (err)
         return conclude_unrunnable(err);
 
@@ -131,8 +190,7 @@ int recorder_run(const struct verb *verb, struct recorder *recorder, struct stri
     recording_start(&recording);
     VECTOR_PUSH(&recorder->debug_folders.list, NULL);
     recording.catalog.debug_folders = recorder->debug_folders.list.items;
-    struct session session = {.recording = &recording,
-                              .duration_ns = (int64_t)recorder->duration_ns};
+    struct session session = {.recording = &recording, .limits = recorder->limits};
     err = formats_check_output(recorder->output);
     if (!err)
         err = recorder->create_source(recorder, &recording, path, &session.source);
@@ -141,5 +199,6 @@ int recorder_run(const struct verb *verb, struct recorder *recorder, struct stri
     if (session.source)
         session.source->destroy(session.source);
     string_list_destroy(&recorder->debug_folders);
+    VECTOR_FREE(&recorder->targets.list);
     return status;
 }

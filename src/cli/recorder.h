@@ -2,16 +2,20 @@
 #pragma once
 
 #include "cli/verbs.h"
-#include "record/source.h"
+#include "record/proc.h"
+#include "record/session.h"
 #include "report/options.h"
 
 struct recorder {
     const char *output;
     struct string_list debug_folders;
-    int64_t pid; // to attach to, or 0
-    uint64_t duration_ns;
-    bool is_quiet;
-    void *settings; // the verb's own
+    int64_t pid;             // to attach to, or 0
+    const char *name;        // of the processes to attach to, or null
+    struct pid_list targets; // what those two come to
+    struct session_limits limits;
+    bool is_quiet, forces;
+    bool has_windows; // with --every, each file holds only the time since the last
+    void *settings;   // the verb's own
 
     // `command` is the path of what will be run, or null when attaching.
     struct error *(*create_source)(struct recorder *recorder, struct recording *recording,
@@ -26,8 +30,22 @@ struct recorder {
 #define RECORDER_FLAGS(recorder)                                                                   \
     {"o", FLAG_TEXT, &(recorder).output, "FILE", "where to write the profile"},                    \
         {"output", FLAG_TEXT, &(recorder).output, "FILE", NULL},                                   \
-        {"duration", FLAG_DURATION, &(recorder).duration_ns, "TIME",                               \
+        {"p", FLAG_INTEGER, &(recorder).pid, "PID",                                                \
+         "attach to a running process, until it exits or Ctrl-C"},                                 \
+        {"pid", FLAG_INTEGER, &(recorder).pid, "PID", NULL},                                       \
+        {"name", FLAG_TEXT, &(recorder).name, "NAME", "attach to what runs under this name"},      \
+        {"delay", FLAG_DURATION, &(recorder).limits.delay_ns, "TIME",                              \
+         "start recording after this long"},                                                       \
+        {"duration", FLAG_DURATION, &(recorder).limits.duration_ns, "TIME",                        \
          "stop recording after this long"},                                                        \
+        {"every", FLAG_DURATION, &(recorder).limits.every_ns, "TIME",                              \
+         "write a numbered file this often; SIGUSR1 writes one at once"},                          \
+        {"max-memory", FLAG_SIZE, &(recorder).limits.memory_bytes, "BYTES",                        \
+         "stop once trueprof itself holds this much"},                                             \
+        {"max-cpu", FLAG_DURATION, &(recorder).limits.cpu_ns, "TIME",                              \
+         "stop once trueprof itself has used this much CPU"},                                      \
+        {"force", FLAG_SWITCH, &(recorder).forces, NULL,                                           \
+         "go ahead though little will be seen, or a seccomp filter cannot be checked"},            \
         {"debug-dir", FLAG_LIST, &(recorder).debug_folders, "DIR",                                 \
          "also look here for separate debug files"},                                               \
     {                                                                                              \
@@ -39,6 +57,10 @@ struct recorder {
 
 // The path of one of our preloaded libraries, found from that of this program.
 MUST_CHECK struct error *recorder_find_client(const char *name, char **path);
+
+// Fails if our client would see nothing of the command, or with null of the targets.
+MUST_CHECK struct error *recorder_check_targets(const struct recorder *recorder,
+                                                const char *command, bool for_heap);
 
 // Returns the status to exit with, unless the command died of a signal, in which case so do we.
 int recorder_run(const struct verb *verb, struct recorder *recorder, struct string_list *command);

@@ -3,12 +3,12 @@
 #include "cli/verbs.h"
 #include "enrich/allocator_frames.h"
 #include "record/heap_tally.h"
-#include "record/preflight.h"
 #include "record/source_heap.h"
 #include "report/summary.h"
-#include "ring/ring.h"
+#include "ring/records.h"
 
 enum {
+    ON_FULL_UNSAID = -1,
     ON_FULL_BLOCK,
     ON_FULL_DROP
 };
@@ -17,37 +17,34 @@ struct heap_settings {
     uint64_t interval, buffer_size, block_timeout_ns;
     int64_t max_buckets;
     int on_full;
-    bool force;
 };
 
 static struct error *create_source(struct recorder *recorder, struct recording *recording,
                                    const char *command, struct source **source)
 {
     const struct heap_settings *settings = recorder->settings;
-    if (settings->interval < 1 || settings->interval > UINT64_C(1) << 40)
+    if (settings->interval < 1 || settings->interval > RING_MAX_INTERVAL)
         return error_create(
             "--interval must be from 1 byte, which records every allocation, to 1024GiB");
     if (settings->buffer_size < RING_MIN_CAPACITY || settings->buffer_size > RING_MAX_CAPACITY ||
         (settings->buffer_size & (settings->buffer_size - 1)))
         return error_create("--buffer-size must be a power of two from 64KiB to 1GiB");
-    if (settings->max_buckets < 1)
+    int64_t max_buckets = settings->max_buckets;
+    if (max_buckets == INT64_MIN)
+        max_buckets = settings->interval >= HEAP_COARSE_INTERVAL ? HEAP_COARSE_MAX_BUCKETS
+                                                                 : HEAP_DEFAULT_MAX_BUCKETS;
+    if (max_buckets < 1)
         return error_create("--max-buckets must be at least 1");
-    struct error *obstacle = settings->force ? NULL : preflight_check(command, true);
-    if (obstacle) {
-        struct error *err = error_create(
-            "%s (--force runs it anyway, for the sake of its child processes)", obstacle->message);
-        error_destroy(obstacle);
-        return err;
-    }
+    TRY(recorder_check_targets(recorder, command, true));
+    bool drops = settings->on_full == ON_FULL_UNSAID ? !command : settings->on_full == ON_FULL_DROP;
     AUTO_FREE char *library = NULL;
     TRY(recorder_find_client(RECORDER_HEAP_CLIENT, &library));
     struct heap_options options = {
-        .client_library = library,
+        .client = {library, !command, recorder->forces},
         .interval_bytes = settings->interval,
         .ring_bytes = settings->buffer_size,
-        .block_timeout_us =
-            settings->on_full == ON_FULL_DROP ? 0 : settings->block_timeout_ns / NS_PER_US,
-        .max_buckets = (uint64_t)settings->max_buckets,
+        .block_timeout_us = drops ? 0 : settings->block_timeout_ns / NS_PER_US,
+        .max_buckets = (uint64_t)max_buckets,
     };
     return source_heap_create(recording, &options, source);
 }
@@ -58,7 +55,8 @@ int verb_heap(const struct verb *verb, char **arguments)
         .interval = 512 << 10,
         .buffer_size = RING_DEFAULT_CAPACITY,
         .block_timeout_ns = 5 * NS_PER_SECOND,
-        .max_buckets = HEAP_DEFAULT_MAX_BUCKETS,
+        .max_buckets = INT64_MIN,
+        .on_full = ON_FULL_UNSAID,
     };
     struct recorder recorder = {
         .output = "heap.pb.gz",
@@ -74,13 +72,11 @@ int verb_heap(const struct verb *verb, char **arguments)
         {"buffer-size", FLAG_SIZE, &settings.buffer_size, "BYTES",
          "each process's buffer (8MiB); a quarter of it is the deepest stack"},
         {"on-full", FLAG_CHOICE, &settings.on_full, "block|drop",
-         "what a program does when its buffer is full (block)"},
+         "what a program does when its buffer is full (block; drop when attached)"},
         {"block-timeout", FLAG_DURATION, &settings.block_timeout_ns, "TIME",
          "how long it blocks before dropping (5s)"},
         {"max-buckets", FLAG_INTEGER, &settings.max_buckets, "N",
-         "(stack, size) pairs kept for each process (524288)"},
-        {"force", FLAG_SWITCH, &settings.force, NULL,
-         "run a command even if its own heap cannot be seen"},
+         "(stack, size) pairs kept for each process (65536; 524288 at intervals under 64KiB)"},
         {0},
     };
     AUTO(string_list_destroy) struct string_list command = {0};

@@ -7,10 +7,12 @@
 #define PROFILES "[BINARY] PROFILE..."
 
 const struct verb verbs[] = {
-    {"heap", verb_heap, "[options] -- COMMAND [ARGUMENT...]", "record what a program allocates",
+    {"heap", verb_heap, "[options] (-- COMMAND [ARGUMENT...] | -p PID | --name NAME)",
+     "record what a program allocates",
      "trueprof heap -- ./server --port 8080\n"
+     "trueprof heap --name nginx --every 1m --duration 10m\n"
      "trueprof heap --interval 1 -o exact.pb.gz -- sqlite3 :memory: 'select 1'\n"},
-    {"cpu", verb_cpu, "[options] (-- COMMAND [ARGUMENT...] | -p PID)",
+    {"cpu", verb_cpu, "[options] (-- COMMAND [ARGUMENT...] | -p PID | --name NAME)",
      "record where a program spends CPU time",
      "trueprof cpu -- xz -k large.tar\n"
      "trueprof cpu --hz 99 --duration 30s -p 1234\n"},
@@ -45,6 +47,11 @@ const struct verb verbs[] = {
      "rank what changed, and mark what is only noise",
      "trueprof diff before.pb.gz after.pb.gz\n"
      "trueprof diff -alloc_space --fail-above 5% main.pb.gz branch.pb.gz\n"},
+    {"growth", verb_growth, "[options] [BINARY] DUMP...",
+     "rank the sites whose live bytes keep rising", "trueprof growth --own-code heap.*.pb.gz\n"},
+    {"health", verb_health, "[options] PROFILE...",
+     "say what a recording lost and why; exits 3 if it lost anything",
+     "trueprof health heap.pb.gz\n"},
     {"convert", verb_report, "[options] -o FILE " PROFILES,
      "merge profiles, or write one in the format that FILE's name asks for",
      "trueprof convert -o all.pb.gz monday.pb.gz tuesday.pb.gz\n"

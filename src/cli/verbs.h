@@ -26,5 +26,7 @@ int verb_cpu(const struct verb *verb, char **arguments);
 int verb_doctor(const struct verb *verb, char **arguments);
 int verb_report(const struct verb *verb, char **arguments);
 int verb_diff(const struct verb *verb, char **arguments);
+int verb_growth(const struct verb *verb, char **arguments);
+int verb_health(const struct verb *verb, char **arguments);
 int verb_symbolize(const struct verb *verb, char **arguments);
 int verb_pprof(const struct verb *verb, char **arguments);

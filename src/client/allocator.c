@@ -8,6 +8,7 @@
 #include "client/heap_events.h"
 #include "client/hooks.h"
 #include "client/loader_gate.h"
+#include "client/lookup.h"
 #include "client/stack_bounds.h"
 
 // Only free can be reached before the start without passing through a slow path.
@@ -23,7 +24,8 @@ bool allocator_is_ready;
 
 static void *(*next_malloc)(size_t size);
 static const struct link_map *next_object;
-static bool next_is_known; // never to call back from malloc, and to be callable at any time
+static uint32_t blind_spots; // as flags of the hello
+static bool next_is_known;   // never to call back from malloc, and to be callable at any time
 
 const struct link_map *allocator_object(void)
 {
@@ -41,7 +43,7 @@ static void *malloc_without_counting(size_t size)
 static void *find(const struct link_map *object, const char *name)
 {
     if (!object)
-        return dlsym(RTLD_NEXT, name);
+        return lookup_next(name);
     const ElfW(Sym) *symbol = dynamic_symbols_find(object, name);
     return symbol ? (void *)(object->l_addr + symbol->st_value) : NULL;
 }
@@ -60,22 +62,15 @@ static void resolve(struct allocator *allocator, const struct link_map *object)
     allocator->free = find(object, "free");
 }
 
-static const struct link_map *first_to_define(const char *name)
-{
-    const struct link_map *object = _r_debug.r_map;
-    while (object && !dynamic_symbols_find(object, name))
-        object = object->l_next;
-    return object;
-}
-
 static uint32_t find_malloc_in_front(void)
 {
-    const struct link_map *with_malloc = first_to_define("malloc");
-    const struct link_map *with_free = first_to_define("free");
+    const struct link_map *with_malloc = lookup_first_definer("malloc");
+    const struct link_map *with_free = lookup_first_definer("free");
     if (with_malloc == _r_debug.r_map || with_free == _r_debug.r_map)
         return RING_HELLO_OWN_MALLOC;
-    return with_malloc->l_ld == _DYNAMIC && with_free->l_ld == _DYNAMIC ? 0
-                                                                        : RING_HELLO_EARLIER_MALLOC;
+    return lookup_is_late() || (with_malloc->l_ld == _DYNAMIC && with_free->l_ld == _DYNAMIC)
+               ? 0
+               : RING_HELLO_EARLIER_MALLOC;
 }
 
 static void identify_next(void)
@@ -95,6 +90,43 @@ static void identify_next(void)
     }
 }
 
+bool allocator_is_in_front(void)
+{
+    return !(blind_spots & (RING_HELLO_OWN_MALLOC | RING_HELLO_EARLIER_MALLOC));
+}
+
+static void find_everything(void)
+{
+    resolve(&next_allocator, NULL);
+    identify_next();
+    loader_gate_start();
+    stack_bounds_start();
+    hooks_cxx_resolve();
+    hooks_exec_resolve();
+    // A failed look-up leaves a message, which the program would take for its own.
+    while (dlerror())
+        ;
+    blind_spots = find_malloc_in_front();
+    resolve(&libc_allocator, lookup_first_definer("gnu_get_libc_version"));
+    if (!allocator_is_in_front())
+        sampler_ignore_malloc();
+}
+
+static void follow_forks(void)
+{
+    pthread_atfork(heap_events_before_fork, NULL, heap_events_after_fork_in_child);
+}
+
+void allocator_start_late(void)
+{
+    if (!allocator_is_ready) {
+        find_everything();
+        allocator_is_ready = true;
+        follow_forks();
+    }
+    heap_events_start_late(allocator_is_in_front());
+}
+
 bool allocator_start(void)
 {
     // There is one thread yet: creating another would have allocated.
@@ -103,27 +135,14 @@ bool allocator_start(void)
         return allocator_is_ready;
     starting = true;
     int saved_errno = errno;
-
-    resolve(&next_allocator, NULL);
-    identify_next();
-    loader_gate_start();
-    stack_bounds_start();
-    hooks_cxx_resolve();
-    // A failed look-up leaves a message, which the program would take for its own.
-    while (dlerror())
-        ;
-
-    uint32_t flags = find_malloc_in_front();
-    const struct link_map *libc = first_to_define("gnu_get_libc_version");
-    if (!flags && libc) {
-        resolve(&libc_allocator, libc);
-        if (!hooks_redirect_libc(libc))
-            flags |= RING_HELLO_DEEPBIND_UNSEEN;
-    }
+    find_everything();
+    if (allocator_is_in_front() &&
+        !hooks_redirect_libc(lookup_first_definer("gnu_get_libc_version")))
+        blind_spots |= RING_HELLO_DEEPBIND_UNSEEN;
     allocator_is_ready = true;
     if (next_is_known)
         hooks_cxx_probe();
-    heap_events_start(flags);
+    heap_events_start(blind_spots);
     sampler_reseed();
     errno = saved_errno;
     return true;
@@ -131,10 +150,12 @@ bool allocator_start(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
+    if (lookup_is_late())
+        return;
     allocator_ensure();
     // Not sooner: a sanitizer's first malloc comes from the middle of its own start.
     if (!next_is_known)
         hooks_cxx_probe();
     // Not in allocator_start, whose caller may be pthread_atfork itself.
-    pthread_atfork(heap_events_before_fork, NULL, heap_events_after_fork_in_child);
+    follow_forks();
 }

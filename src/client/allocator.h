@@ -34,6 +34,11 @@ extern bool allocator_is_ready;
 // Returns false in a call made during the start itself, which the bootstrap heap must serve.
 bool allocator_start(void);
 
+// The start of a client that was loaded into a running process. Later calls do nothing.
+void allocator_start_late(void);
+// Whether the program's calls to malloc can be made to reach us.
+bool allocator_is_in_front(void);
+
 static inline bool allocator_ensure(void)
 {
     return __builtin_expect(allocator_is_ready, 1) || allocator_start();

@@ -14,22 +14,71 @@ struct channel *client_channel;
 // Unlike the channel, these survive a fork, and so tell a child what it has inherited.
 static uint32_t flags_for_hello;
 static struct ring_header *latest_ring;
+static uint64_t latest_ring_size;
 static unsigned char *mirrors;
+
+bool channel_create(void)
+{
+    if (client_channel)
+        return true;
+    struct channel *channel = system_map_unforked(SYSTEM_PAGE_SIZE);
+    mirrors = system_map_unforked(MIRRORS_SIZE);
+    if (!channel || !mirrors)
+        return false;
+    SYSTEM_CALL(SYS_madvise, mirrors, MIRRORS_SIZE, MADV_NOHUGEPAGE);
+    channel->state = CHANNEL_CLOSED;
+    client_channel = channel;
+    return true;
+}
 
 bool channel_start(uint32_t hello_flags)
 {
-    if (!settings_load())
+    if (!settings_load() || !channel_create())
         return false;
-    struct channel *channel = system_map(SYSTEM_PAGE_SIZE, -1);
-    mirrors = system_map(MIRRORS_SIZE, -1);
-    if (!channel || !mirrors ||
-        SYSTEM_CALL(SYS_madvise, channel, SYSTEM_PAGE_SIZE, MADV_WIPEONFORK) != 0 ||
-        SYSTEM_CALL(SYS_madvise, mirrors, MIRRORS_SIZE, MADV_WIPEONFORK) != 0)
-        return false;
-    SYSTEM_CALL(SYS_madvise, mirrors, MIRRORS_SIZE, MADV_NOHUGEPAGE);
     flags_for_hello = hello_flags;
-    client_channel = channel;
+    client_channel->state = CHANNEL_UNCONNECTED;
     return true;
+}
+
+bool channel_has_collector(void)
+{
+    return !channel_is_closed() && latest_ring && !ring_is_closed(latest_ring);
+}
+
+static void open_on(void *ring, int pid)
+{
+    struct channel *channel = client_channel;
+    latest_ring = ring;
+    ring_writer_start(&channel->writer, ring, client_settings.capacity);
+    channel->mirrors = mirrors;
+    channel->objects_sent = channel->stalled_at = 0;
+    channel->connected_pid = pid;
+    channel->state = CHANNEL_OPEN;
+}
+
+void channel_retire(void)
+{
+    client_channel->state = CHANNEL_CLOSED;
+    if (latest_ring && system_map_at(latest_ring, latest_ring_size, -1))
+        latest_ring->collector = RING_COLLECTOR_IS_GONE;
+    SYSTEM_CALL(SYS_madvise, mirrors, MIRRORS_SIZE, MADV_DONTNEED);
+}
+
+int channel_open_anew(const struct ring_settings *settings)
+{
+    uint64_t size = ring_mapping_size(settings->capacity);
+    int fd = connect_create_ring(size);
+    void *ring =
+        fd < 0 ? NULL : system_map_at(size <= latest_ring_size ? latest_ring : NULL, size, fd);
+    if (!ring) {
+        SYSTEM_CALL(SYS_close, fd);
+        return -1;
+    }
+    client_settings = *settings;
+    flags_for_hello |= RING_HELLO_FORKED;
+    latest_ring_size = size > latest_ring_size ? size : latest_ring_size;
+    open_on(ring, (int)SYSTEM_CALL(SYS_getpid));
+    return fd;
 }
 
 void channel_connect(void)
@@ -46,11 +95,9 @@ void channel_connect(void)
     }
     // No hook of this process has ever touched the parent's ring.
     if (latest_ring)
-        SYSTEM_CALL(SYS_munmap, latest_ring, ring_mapping_size(client_settings.capacity));
-    latest_ring = ring;
-    ring_writer_start(&channel->writer, ring, client_settings.capacity);
-    channel->mirrors = mirrors;
-    channel->state = CHANNEL_OPEN;
+        SYSTEM_CALL(SYS_munmap, latest_ring, latest_ring_size);
+    latest_ring_size = ring_mapping_size(client_settings.capacity);
+    open_on(ring, pid);
 }
 
 // The abandoned record may have changed a mirror that the collector's copy knows nothing of.
@@ -146,14 +193,14 @@ bool channel_wait_for_room(void)
 
     int64_t start_ns = system_clock_ns(CLOCK_MONOTONIC), waited_ns = 0;
     bool moved = false;
-    while (!moved && !header->closed &&
+    while (!moved && !ring_is_closed(header) &&
            (uint64_t)waited_ns / 1000 < client_settings.block_timeout_us) {
         system_sleep_us(NAP_US);
         moved = collector_progress(header) != progress || is_drained(header);
         waited_ns = system_clock_ns(CLOCK_MONOTONIC) - start_ns;
     }
     header->blocked_ns += (uint64_t)waited_ns;
-    if (!moved) {
+    if (!moved && !ring_is_closed(header)) {
         client_channel->stalled_at = progress + 1;
         channel_note_error(RING_ERROR_HIT_TIMEOUT);
     }
@@ -178,4 +225,13 @@ void channel_note_error(enum ring_client_error code)
     _Atomic uint32_t *error = &client_channel->writer.header->client_error;
     if (*error != RING_ERROR_HIT_TIMEOUT)
         *error = code;
+}
+
+void channel_note_program(bool replaces_this_one, bool is_beginning)
+{
+    if (!latest_ring)
+        return;
+    ++*(is_beginning ? &latest_ring->programs_begun : &latest_ring->programs_failed);
+    if (replaces_this_one && client_channel->connected_pid == SYSTEM_CALL(SYS_getpid))
+        latest_ring->is_replaced = is_beginning;
 }

@@ -28,6 +28,7 @@ struct channel {
     unsigned char *mirrors; // RING_MIRRORS of them
     uint64_t objects_sent;  // the generation of the list that the collector has
     int owner_pid;          // noted by fork(), and so 0 after a raw clone
+    int connected_pid;
 };
 
 // Null if no collector started this process.
@@ -38,15 +39,24 @@ bool channel_start(uint32_t hello_flags);
 // Connects, with the lock held, in state CHANNEL_UNCONNECTED.
 void channel_connect(void);
 
-// Whether recording has ended for good. Needs no lock.
+// For attaching. This makes a closed channel, if there is none.
+bool channel_create(void);
+// Whether a living collector records this process, or its parent before the fork.
+bool channel_has_collector(void);
+// These two need the lock. The first returns the new ring's descriptor, or -1. The second closes
+// the channel and gives its memory back, though not its addresses, which other threads may be
+// using.
+int channel_open_anew(const struct ring_settings *settings);
+void channel_retire(void);
+
+// Whether recording has ended. Needs no lock.
 static inline bool channel_is_closed(void)
 {
     if (!client_channel)
         return true;
     enum channel_state state = client_channel->state;
     return state == CHANNEL_CLOSED ||
-           (state == CHANNEL_OPEN &&
-            atomic_load_explicit(&client_channel->writer.header->closed, memory_order_relaxed));
+           (state == CHANNEL_OPEN && ring_is_closed(client_channel->writer.header));
 }
 
 // Marks the thread as inside the client. False if it already is: the caller is then a signal
@@ -108,3 +118,5 @@ bool channel_wait_for_room(void);
 // Counts a sample that will not be sent. Needs no lock.
 void channel_count_lost(uint64_t weight, uint64_t objects);
 void channel_note_error(enum ring_client_error code);
+// Counts an attempt to start a program, and then again if it failed. Safe in a vfork child.
+void channel_note_program(bool replaces_this_one, bool is_beginning);

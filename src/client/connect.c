@@ -10,7 +10,7 @@
 #include "client/settings.h"
 #include "client/system_x86_64.h"
 
-static int create_ring_file(uint64_t size)
+int connect_create_ring(uint64_t size)
 {
     // Growing a file past this limit raises SIGXFSZ, which would kill the program.
     struct rlimit limit = {0};
@@ -20,7 +20,7 @@ static int create_ring_file(uint64_t size)
     if (fd < 0)
         return -1;
     if (SYSTEM_CALL(SYS_ftruncate, fd, size) == 0 &&
-        SYSTEM_CALL(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        SYSTEM_CALL(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0)
         return fd;
     SYSTEM_CALL(SYS_close, fd);
     return -1;
@@ -69,11 +69,12 @@ void *connect_to_collector(uint32_t hello_flags, int owner_pid)
     if (socket_fd < 0)
         return NULL;
     uint64_t size = ring_mapping_size(client_settings.capacity);
-    int ring_fd = create_ring_file(size);
+    int ring_fd = connect_create_ring(size);
     void *ring = ring_fd < 0 ? NULL : system_map(size, ring_fd);
 
     struct ring_hello hello = {
         .token = client_settings.token,
+        .protocol = RING_PROTOCOL,
         .flags = hello_flags | (ring ? 0 : RING_HELLO_RING_UNAVAILABLE),
         .owner_pid = owner_pid,
         .sender_pid = (int)SYSTEM_CALL(SYS_getpid),

@@ -2,15 +2,19 @@
 
 #include "client/system_x86_64.h"
 
-static void *table_of(const struct link_map *object, ElfW(Sxword) tag)
+size_t dynamic_symbols_number(const struct link_map *object, ElfW(Sxword) tag)
 {
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        // The loader adds the bias to these, unless the section is read-only, as the vDSO's is.
-        uintptr_t address = entry->d_un.d_ptr;
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
-            return (void *)(address < object->l_addr ? address + object->l_addr : address);
-    }
-    return NULL;
+            return entry->d_un.d_val;
+    return 0;
+}
+
+void *dynamic_symbols_table(const struct link_map *object, ElfW(Sxword) tag)
+{
+    // The loader adds the bias to these, unless the section is read-only, as the vDSO's is.
+    uintptr_t address = dynamic_symbols_number(object, tag);
+    return (void *)(address && address < object->l_addr ? address + object->l_addr : address);
 }
 
 static bool defines(const ElfW(Sym) * symbol, const char *strings, const char *name)
@@ -22,7 +26,7 @@ static bool defines(const ElfW(Sym) * symbol, const char *strings, const char *n
 }
 
 static ElfW(Sym) * find_by_gnu_hash(const uint32_t *table, ElfW(Sym) * symbols, const char *strings,
-                                    const char *name)
+                                    const char *name, const ElfW(Sym) * after)
 {
     uint32_t hash = 5381;
     for (const char *next = name; *next; next++)
@@ -31,7 +35,7 @@ static ElfW(Sym) * find_by_gnu_hash(const uint32_t *table, ElfW(Sym) * symbols, 
     const uint32_t *buckets = table + 4 + (size_t)filter_words * 2;
     const uint32_t *chains = buckets + bucket_count;
     for (uint32_t i = bucket_count ? buckets[hash % bucket_count] : 0; i; i++) {
-        if (defines(&symbols[i], strings, name))
+        if ((!after || &symbols[i] > after) && defines(&symbols[i], strings, name))
             return &symbols[i];
         if (chains[i - first_hashed] & 1)
             break;
@@ -39,28 +43,35 @@ static ElfW(Sym) * find_by_gnu_hash(const uint32_t *table, ElfW(Sym) * symbols, 
     return NULL;
 }
 
-ElfW(Sym) * dynamic_symbols_find(const struct link_map *object, const char *name)
+// A name has an entry for each of its versions.
+static ElfW(Sym) *
+    find_after(const struct link_map *object, const char *name, const ElfW(Sym) * after)
 {
-    ElfW(Sym) *symbols = table_of(object, DT_SYMTAB);
-    const char *strings = table_of(object, DT_STRTAB);
-    const uint32_t *gnu_hash = table_of(object, DT_GNU_HASH);
+    ElfW(Sym) *symbols = dynamic_symbols_table(object, DT_SYMTAB);
+    const char *strings = dynamic_symbols_table(object, DT_STRTAB);
+    const uint32_t *gnu_hash = dynamic_symbols_table(object, DT_GNU_HASH);
     if (!symbols || !strings)
         return NULL;
     if (gnu_hash)
-        return find_by_gnu_hash(gnu_hash, symbols, strings, name);
-    const uint32_t *old_hash = table_of(object, DT_HASH);
+        return find_by_gnu_hash(gnu_hash, symbols, strings, name, after);
+    const uint32_t *old_hash = dynamic_symbols_table(object, DT_HASH);
     for (uint32_t i = 0; old_hash && i < old_hash[1]; i++)
-        if (defines(&symbols[i], strings, name))
+        if ((!after || &symbols[i] > after) && defines(&symbols[i], strings, name))
             return &symbols[i];
     return NULL;
+}
+
+ElfW(Sym) * dynamic_symbols_find(const struct link_map *object, const char *name)
+{
+    return find_after(object, name, NULL);
 }
 
 const struct link_map *dynamic_symbols_owner(const char *name, const void *address)
 {
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
-        const ElfW(Sym) *symbol = dynamic_symbols_find(object, name);
-        if (symbol && object->l_addr + symbol->st_value == (uintptr_t)address)
-            return object;
+        for (const ElfW(Sym) *symbol = NULL; (symbol = find_after(object, name, symbol));)
+            if (object->l_addr + symbol->st_value == (uintptr_t)address)
+                return object;
     }
     return NULL;
 }
@@ -70,7 +81,7 @@ static const ElfW(Phdr) * segment_of_symbols(const struct link_map *object)
 {
     const ElfW(Ehdr) *header = (const void *)object->l_addr;
     const ElfW(Phdr) *segments = (const void *)(object->l_addr + header->e_phoff);
-    uintptr_t address = (uintptr_t)table_of(object, DT_SYMTAB) - object->l_addr;
+    uintptr_t address = (uintptr_t)dynamic_symbols_table(object, DT_SYMTAB) - object->l_addr;
     for (size_t i = 0; i < header->e_phnum; i++)
         if (segments[i].p_type == PT_LOAD && address - segments[i].p_vaddr < segments[i].p_filesz)
             return &segments[i];
@@ -90,10 +101,14 @@ bool dynamic_symbols_redirect(const struct link_map *object, const struct redire
     if (SYSTEM_CALL(SYS_mprotect, start, size, protection | PROT_WRITE) != 0)
         return false;
     for (size_t i = 0; i < count; i++) {
-        ElfW(Sym) *symbol = dynamic_symbols_find(object, redirections[i].name);
+        uintptr_t original = (uintptr_t)redirections[i].original;
         // The loader adds the bias back, and the sum wraps round to the target.
-        if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-            symbol->st_value = (uintptr_t)redirections[i].target - object->l_addr;
+        for (ElfW(Sym) *symbol = NULL; (symbol = find_after(object, redirections[i].name, symbol));)
+            if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+                (!original || original == object->l_addr + symbol->st_value))
+                __atomic_store_n(&symbol->st_value,
+                                 (uintptr_t)redirections[i].target - object->l_addr,
+                                 __ATOMIC_RELAXED);
     }
     SYSTEM_CALL(SYS_mprotect, start, size, protection);
     return true;

@@ -3,7 +3,10 @@
 #include "client/address_set.h"
 #include "client/channel.h"
 #include "client/objects.h"
+#include "client/settings.h"
 #include "client/stack_copy.h"
+
+const enum ring_purpose client_purpose = RING_FOR_HEAP;
 
 // Releases that could not take the lock, because they interrupted its holder or it is stuck.
 // Whoever locks next reports them before anything else, which keeps them in order.
@@ -12,6 +15,7 @@ enum {
 };
 static _Atomic uint64_t deferred[DEFERRED_SLOTS];
 static _Atomic bool any_deferred;
+static bool sees_unloads; // the loader frees through us
 
 static void count_lost_free(void)
 {
@@ -102,7 +106,8 @@ static NOINLINE void connect_afresh(void)
     bool changed = objects_changed();
     address_set_clear();
     // Without its link_maps in the set, an unload would go unnoticed.
-    for (const struct link_map *map = _r_debug.r_map; map && !changed; map = map->l_next)
+    for (const struct link_map *map = _r_debug.r_map; map && sees_unloads && !changed;
+         map = map->l_next)
         watch_link_map(map);
     if (changed)
         objects_note_unload();
@@ -116,7 +121,9 @@ static struct ring_allocation *lock_and_reserve(size_t size)
     for (bool refreshed = false; lock();) {
         if (UNLIKELY(channel->state == CHANNEL_UNCONNECTED))
             connect_afresh();
-        bool is_open = channel->state == CHANNEL_OPEN;
+        // The size may have been planned for the ring of an earlier recording.
+        bool is_open = channel->state == CHANNEL_OPEN &&
+                       size <= ring_max_record_size(client_settings.capacity);
         bool refresh = is_open && !refreshed && objects_changed();
         void *record = is_open && !refresh && objects_send()
                            ? ring_reserve(&channel->writer, RING_MAIN, size)
@@ -134,12 +141,14 @@ static struct ring_allocation *lock_and_reserve(size_t size)
     return NULL;
 }
 
-static bool write_allocation(uintptr_t address, uint64_t size, uint64_t replaces,
-                             const struct ring_saved_registers *registers)
+static ALWAYS_INLINE bool write_allocation(const struct ring_heap *heap, uintptr_t address,
+                                           uint64_t size, uint64_t replaces,
+                                           const struct ring_saved_registers *registers)
 {
     struct stack_plan plan;
     stack_plan(registers->sp, &plan);
-    struct ring_allocation *record = lock_and_reserve(sizeof *record + plan.max_size);
+    size_t fixed_size = sizeof(struct ring_allocation) + (heap ? sizeof *heap : 0);
+    struct ring_allocation *record = lock_and_reserve(fixed_size + plan.max_size);
     if (!record)
         return false;
     address_set_prefetch(address);
@@ -148,31 +157,50 @@ static bool write_allocation(uintptr_t address, uint64_t size, uint64_t replaces
     record->size = size;
     record->replaces = replaces;
     record->registers = *registers;
-    size_t stack_size = stack_copy(&plan, &record->stack);
+    if (heap)
+        *(struct ring_heap *)(record + 1) = *heap;
+    size_t stack_size = stack_copy(&plan, &record->stack, (unsigned char *)record + fixed_size);
     // With no memory to remember it by, the block's free will be missed.
     if (UNLIKELY(!address_set_add(address, ADDRESS_SAMPLED)))
         count_lost_free();
-    channel_commit_sample(RING_ALLOCATION, sizeof *record + stack_size);
+    channel_commit_sample(heap ? RING_NAMED_ALLOCATION : RING_ALLOCATION, fixed_size + stack_size);
     channel_unlock();
     return true;
 }
 
-void heap_events_allocated(const void *block, const struct sample *sample, uint64_t replaces)
+void heap_events_count_lost(const struct sample *sample)
+{
+    channel_count_lost(sample->weight,
+                       sample->size ? (sample->weight + sample->size / 2) / sample->size : 1);
+}
+
+static ALWAYS_INLINE void report_allocation(const struct ring_heap *heap, uintptr_t address,
+                                            const struct sample *sample, uint64_t replaces)
 {
     struct ring_saved_registers registers;
     bool written = false;
     uintptr_t mark;
     if (channel_enter(&mark)) {
         system_capture_registers(&registers);
-        written = write_allocation((uintptr_t)block, sample->size, replaces, &registers);
+        written = write_allocation(heap, address, sample->size, replaces, &registers);
         leave();
     }
     if (LIKELY(written))
         return;
-    channel_count_lost(sample->weight,
-                       sample->size ? (sample->weight + sample->size / 2) / sample->size : 1);
+    heap_events_count_lost(sample);
     if (replaces)
         heap_events_after_realloc(replaces, NULL);
+}
+
+void heap_events_allocated(const void *block, const struct sample *sample, uint64_t replaces)
+{
+    report_allocation(NULL, (uintptr_t)block, sample, replaces);
+}
+
+void heap_events_allocated_in(const struct ring_heap *heap, uint64_t key,
+                              const struct sample *sample)
+{
+    report_allocation(heap, key, sample, 0);
 }
 
 // Reports that `key` is released or moves `to` a ticket or, back again, to an address.
@@ -220,15 +248,25 @@ void heap_events_start(uint32_t hello_flags)
     uintptr_t mark;
     if (!channel_start(hello_flags) || !channel_enter(&mark))
         return;
+    sees_unloads =
+        !(hello_flags & (RING_HELLO_OWN_MALLOC | RING_HELLO_EARLIER_MALLOC | RING_HELLO_LINKED_IN));
     objects_start(watch_link_map);
-    objects_refresh(false);
+    if (sees_unloads)
+        objects_refresh(false);
+    else
+        objects_list_once();
     channel_connect();
     if (client_channel->state == CHANNEL_OPEN)
         objects_send();
-    // The loader then releases its link_maps behind our back, and we could follow nothing.
-    if (hello_flags & (RING_HELLO_OWN_MALLOC | RING_HELLO_EARLIER_MALLOC))
-        client_channel = NULL;
     channel_leave();
+}
+
+void heap_events_start_late(bool loader_frees_through_us)
+{
+    sees_unloads = loader_frees_through_us;
+    objects_start(watch_link_map);
+    if (!sees_unloads)
+        objects_list_once();
 }
 
 void heap_events_before_fork(void)

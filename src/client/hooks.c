@@ -12,8 +12,10 @@
 #include "client/address_set.h"
 #include "client/allocator.h"
 #include "client/bootstrap_heap.h"
+#include "client/diversions.h"
 #include "client/dynamic_symbols.h"
 #include "client/heap_events.h"
+#include "client/lookup.h"
 
 // Evaluates `call`, which yields a block of `size` bytes or null, and counts it once.
 #define COUNTED(size, alignment, call)                                                             \
@@ -128,9 +130,10 @@ static int hook_posix_memalign(const struct allocator *next, void **result, size
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses)
-#define DEFINE_HOOKS(linkage, prefix, next)                                                        \
+#define DEFINE_HOOKS(linkage, prefix, next, first)                                                 \
     linkage void *prefix##malloc(size_t size)                                                      \
     {                                                                                              \
+        first;                                                                                     \
         return hook_malloc(&next, size);                                                           \
     }                                                                                              \
     linkage void prefix##free(void *block)                                                         \
@@ -139,35 +142,43 @@ static int hook_posix_memalign(const struct allocator *next, void **result, size
     }                                                                                              \
     linkage void *prefix##calloc(size_t count, size_t size)                                        \
     {                                                                                              \
+        first;                                                                                     \
         return hook_calloc(&next, count, size);                                                    \
     }                                                                                              \
     linkage void *prefix##realloc(void *old, size_t size)                                          \
     {                                                                                              \
+        first;                                                                                     \
         return hook_realloc(&next, old, size);                                                     \
     }                                                                                              \
     linkage int prefix##posix_memalign(void **result, size_t alignment, size_t size)               \
     {                                                                                              \
+        first;                                                                                     \
         return hook_posix_memalign(&next, result, alignment, size);                                \
     }                                                                                              \
     linkage void *prefix##aligned_alloc(size_t alignment, size_t size)                             \
     {                                                                                              \
+        first;                                                                                     \
         return COUNTED(size, alignment, next.aligned_alloc(alignment, size));                      \
     }                                                                                              \
     linkage void *prefix##memalign(size_t alignment, size_t size)                                  \
     {                                                                                              \
+        first;                                                                                     \
         return COUNTED(size, alignment, next.memalign(alignment, size));                           \
     }                                                                                              \
     linkage void *prefix##valloc(size_t size)                                                      \
     {                                                                                              \
+        first;                                                                                     \
         return COUNTED(size, SYSTEM_PAGE_SIZE, next.valloc(size));                                 \
     }                                                                                              \
     linkage void *prefix##pvalloc(size_t size)                                                     \
     {                                                                                              \
+        first;                                                                                     \
         return COUNTED(size, SYSTEM_PAGE_SIZE, next.pvalloc(size));                                \
     }
 
-DEFINE_HOOKS(EXPORT, , next_allocator)
-DEFINE_HOOKS(static, deep_, libc_allocator)
+DEFINE_HOOKS(EXPORT, , next_allocator, (void)0)
+DEFINE_HOOKS(static, deep_, libc_allocator, sampler_renew())
+DEFINE_HOOKS(static, attached_, next_allocator, sampler_renew())
 
 // glibc's calls realloc through its PLT, so forwarding to it would count the block twice.
 EXPORT void *reallocarray(void *old, size_t count, size_t size)
@@ -200,18 +211,40 @@ void free_aligned_sized(void *block, size_t alignment, size_t size)
         next_allocator.free_aligned_sized(block, alignment, size);
 }
 
+static void attached_free_sized(void *block, size_t size)
+{
+    if (address_set_may_hold(block))
+        heap_events_freeing(block);
+    next_allocator.free_sized(block, size);
+}
+
+static void attached_free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+    if (address_set_may_hold(block))
+        heap_events_freeing(block);
+    next_allocator.free_aligned_sized(block, alignment, size);
+}
+
+#define EACH_HOOK(X)                                                                               \
+    X(malloc)                                                                                      \
+    X(free) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
+
 bool hooks_redirect_libc(const struct link_map *libc)
 {
-    static const struct redirection redirections[] = {
-        {"malloc", deep_malloc},
-        {"free", deep_free},
-        {"calloc", deep_calloc},
-        {"realloc", deep_realloc},
-        {"posix_memalign", deep_posix_memalign},
-        {"aligned_alloc", deep_aligned_alloc},
-        {"memalign", deep_memalign},
-        {"valloc", deep_valloc},
-        {"pvalloc", deep_pvalloc},
-    };
+#define REDIRECTION(name) {#name, deep_##name, NULL},
+    static const struct redirection redirections[] = {EACH_HOOK(REDIRECTION)};
     return dynamic_symbols_redirect(libc, redirections, sizeof redirections / sizeof *redirections);
+}
+
+void hooks_divert(void)
+{
+#define DIVERT(name) diversions_add(#name, attached_##name);
+    EACH_HOOK(DIVERT)
+    if (next_allocator.free_sized)
+        DIVERT(free_sized)
+    if (next_allocator.free_aligned_sized)
+        DIVERT(free_aligned_sized)
+    const struct link_map *libc = lookup_first_definer("gnu_get_libc_version");
+#define DIVERT_DEEP(name) diversions_add_in(libc, #name, deep_##name);
+    EACH_HOOK(DIVERT_DEEP)
 }

@@ -10,6 +10,13 @@
 // constructors too, and leaves dlopen alone.
 bool hooks_redirect_libc(const struct link_map *libc);
 
+// Each adds its hooks to the diversions, for attaching.
+void hooks_divert(void);
+void hooks_cxx_divert(void);
+void hooks_exec_divert(void);
+void hooks_named_divert(void);
+
+void hooks_exec_resolve(void);
 // Finds each next operator new and delete. It may leave a dlerror.
 void hooks_cxx_resolve(void);
 // Finds out which of them need counting. The allocator must be ready.

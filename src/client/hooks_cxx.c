@@ -11,9 +11,11 @@
 
 #include "client/address_set.h"
 #include "client/allocator.h"
+#include "client/diversions.h"
 #include "client/dynamic_symbols.h"
 #include "client/heap_events.h"
 #include "client/hooks.h"
+#include "client/lookup.h"
 
 typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t third);
 
@@ -63,7 +65,7 @@ static const struct {
 
 static struct form {
     operator_function *next; // null before the start, and in a C program
-    bool counts;
+    bool is_allocators, counts;
 } forms[FORMS];
 
 void hooks_cxx_resolve(void)
@@ -72,8 +74,12 @@ void hooks_cxx_resolve(void)
     const struct link_map *object = _r_debug.r_map;
     while (object && (object->l_ld == _DYNAMIC || !dynamic_symbols_find(object, "_Znwm")))
         object = object->l_next;
-    for (size_t i = 0; object && i < FORMS; i++)
-        forms[i].next = dlsym(RTLD_NEXT, descriptions[i].name);
+    for (size_t i = 0; object && i < FORMS; i++) {
+        forms[i].next = lookup_next(descriptions[i].name);
+        forms[i].is_allocators =
+            forms[i].next && allocator_object() &&
+            dynamic_symbols_owner(descriptions[i].name, forms[i].next) == allocator_object();
+    }
 }
 
 static bool comes_back(size_t index)
@@ -94,10 +100,12 @@ static bool comes_back(size_t index)
 
 void hooks_cxx_probe(void)
 {
+    static bool has_probed;
+    if (has_probed)
+        return;
+    has_probed = true;
     for (size_t i = 0; i < FORMS; i++)
-        forms[i].counts =
-            forms[i].next && allocator_object() &&
-            dynamic_symbols_owner(descriptions[i].name, forms[i].next) == allocator_object();
+        forms[i].counts = forms[i].is_allocators;
     // jemalloc's aligned forms, for one, call aligned_alloc.
     for (size_t i = 0; i < NEW_FORMS; i++)
         forms[i].counts = forms[i].counts && !comes_back(i);
@@ -205,3 +213,28 @@ static ALWAYS_INLINE void hook_delete(size_t index, void *block, uintptr_t secon
 
 EACH_NEW(DEFINE_NEW)
 EACH_DELETE(DEFINE_DELETE)
+
+#define DEFINE_ATTACHED_NEW(name, ...)                                                             \
+    static void *attached##name(size_t size, uintptr_t second, uintptr_t third)                    \
+    {                                                                                              \
+        sampler_renew();                                                                           \
+        return hook_new(FORM##name, size, second, third);                                          \
+    }
+
+#define DEFINE_ATTACHED_DELETE(name)                                                               \
+    static void attached##name(void *block, uintptr_t second, uintptr_t third)                     \
+    {                                                                                              \
+        hook_delete(FORM##name, block, second, third);                                             \
+    }
+
+EACH_NEW(DEFINE_ATTACHED_NEW)
+EACH_DELETE(DEFINE_ATTACHED_DELETE)
+
+void hooks_cxx_divert(void)
+{
+#define ATTACHED(name, ...) attached##name,
+    static const void *const hooks[FORMS] = {EACH_NEW(ATTACHED) EACH_DELETE(ATTACHED)};
+    for (size_t i = 0; i < FORMS; i++)
+        if (forms[i].next)
+            diversions_add(descriptions[i].name, hooks[i]);
+}

@@ -1,6 +1,6 @@
 #include "client/loader_gate.h"
 
-#include <dlfcn.h>
+#include "client/lookup.h"
 
 #include "client/system_x86_64.h"
 #include "client/thread.h"
@@ -17,7 +17,7 @@ static _Atomic bool gave_up;     // until `theirs` falls, waiting again is point
 void loader_gate_start(void)
 {
     if (!next_iterate)
-        next_iterate = dlsym(RTLD_NEXT, "dl_iterate_phdr");
+        next_iterate = lookup_next("dl_iterate_phdr");
 }
 
 void loader_gate_reset(void)
@@ -26,8 +26,10 @@ void loader_gate_reset(void)
     ours = 0;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
-EXPORT int dl_iterate_phdr(loader_visitor *visit, void *data)
+// NOLINTNEXTLINE(readability-redundant-declaration)
+EXPORT __typeof__(dl_iterate_phdr) dl_iterate_phdr __attribute__((alias("loader_gate_hook")));
+
+int loader_gate_hook(loader_visitor *visit, void *data)
 {
     loader_gate_start();
     if (client_thread.iterating++ == 0) {
@@ -58,4 +60,9 @@ void loader_gate_iterate(loader_visitor *visit, void *data)
     if (!theirs || client_thread.iterating)
         next_iterate(visit, data);
     ours--;
+}
+
+void loader_gate_iterate_regardless(loader_visitor *visit, void *data)
+{
+    next_iterate(visit, data);
 }

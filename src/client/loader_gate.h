@@ -13,5 +13,9 @@ typedef int loader_visitor(struct dl_phdr_info *info, size_t size, void *data);
 void loader_gate_start(void);
 // Iterates, unless the program's own iterations keep the loader busy for some milliseconds.
 void loader_gate_iterate(loader_visitor *visit, void *data);
+// Iterates, however long that takes.
+void loader_gate_iterate_regardless(loader_visitor *visit, void *data);
+// Our dl_iterate_phdr.
+int loader_gate_hook(loader_visitor *visit, void *data);
 // Forgets the threads that a forked child does not have.
 void loader_gate_reset(void);

@@ -23,11 +23,14 @@ static struct object_list *current, *spare;
 static uint64_t generation;
 static const struct link_map *last_map; // null if it may have been freed
 static void (*watch_map)(const struct link_map *map);
-static bool loader_may_be_locked;
+static bool loader_may_be_locked; // or is not to be asked again for another reason
+static bool shares_file;
 
 void objects_start(void (*watch)(const struct link_map *map))
 {
     watch_map = watch;
+    if (current)
+        return;
     current = system_map(LIST_CAPACITY, -1);
     spare = system_map(LIST_CAPACITY, -1);
     loader_may_be_locked = !current || !spare;
@@ -104,7 +107,7 @@ static void describe_build_id(const struct dl_phdr_info *info, struct ring_objec
 static enum ring_object_role role_of(const struct dl_phdr_info *info,
                                      const struct ring_object *object)
 {
-    if ((uintptr_t)objects_send - object->start < object->end - object->start)
+    if (!shares_file && (uintptr_t)objects_send - object->start < object->end - object->start)
         return RING_OBJECT_CLIENT;
     if ((uintptr_t)info->dlpi_phdr - getauxval(AT_SYSINFO_EHDR) < SYSTEM_PAGE_SIZE)
         return RING_OBJECT_VDSO;
@@ -154,6 +157,15 @@ static void add_segment(const struct dl_phdr_info *info, const ElfW(Phdr) * segm
         spare->size += object->size;
 }
 
+static int add_object(struct dl_phdr_info *info, size_t info_size, void *unused)
+{
+    (void)info_size, (void)unused;
+    for (size_t i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_LOAD && (info->dlpi_phdr[i].p_flags & PF_X))
+            add_segment(info, &info->dlpi_phdr[i]);
+    return 0;
+}
+
 static void publish(const struct link_map *last)
 {
     if (!channel_lock())
@@ -176,15 +188,12 @@ struct listing {
 // The loader's lock is held throughout, so its list can be walked in step with the calls.
 static int visit(struct dl_phdr_info *info, size_t info_size, void *data)
 {
-    (void)info_size;
     struct listing *listing = data;
     if (!listing->map)
         *spare = (struct object_list){sizeof spare->record,
                                       {.covers_earlier_samples = listing->covers_earlier_samples}};
     listing->map = listing->map ? listing->map->l_next : _r_debug.r_map;
-    for (size_t i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_LOAD && (info->dlpi_phdr[i].p_flags & PF_X))
-            add_segment(info, &info->dlpi_phdr[i]);
+    add_object(info, info_size, NULL);
     if (listing->map->l_next)
         return 0;
     publish(listing->map);
@@ -195,4 +204,19 @@ void objects_refresh(bool covers_earlier_samples)
 {
     if (!loader_may_be_locked)
         loader_gate_iterate(visit, &(struct listing){NULL, covers_earlier_samples});
+}
+
+void objects_list_once(void)
+{
+    if (loader_may_be_locked)
+        return;
+    spare->size = sizeof spare->record;
+    loader_gate_iterate(add_object, NULL);
+    publish(NULL);
+    loader_may_be_locked = true;
+}
+
+void objects_share_file_with_program(void)
+{
+    shares_file = true;
 }

@@ -12,6 +12,11 @@
 // `watch`, if given, is called for each link_map of a new list, with the channel locked.
 void objects_start(void (*watch)(const struct link_map *map));
 
+// Lists the objects once and for all, for a client that is not told of unloads.
+void objects_list_once(void);
+// Says that the client is linked into the program, whose frames are then not ours to hide.
+void objects_share_file_with_program(void);
+
 // These three need the channel locked.
 bool objects_changed(void);
 void objects_note_unload(void);

@@ -4,6 +4,19 @@
 #include "client/settings.h"
 #include "client/threshold.h"
 
+_Atomic uint32_t sampler_recording;
+static bool ignores_malloc;
+
+void sampler_begin_recording(void)
+{
+    sampler_recording++;
+}
+
+void sampler_ignore_malloc(void)
+{
+    ignores_malloc = true;
+}
+
 void sampler_expect_rounding(size_t size, size_t slack)
 {
     if (!client_thread.new_slack)
@@ -13,7 +26,7 @@ void sampler_expect_rounding(size_t size, size_t slack)
     client_thread.new_slack = slack;
 }
 
-static uint64_t fresh_seed(void)
+uint64_t sampler_fresh_seed(void)
 {
     uint64_t moment = (uint64_t)system_clock_ns(CLOCK_MONOTONIC);
     return hash_pair(client_settings.token + moment, (uint64_t)SYSTEM_CALL(SYS_gettid)) | 1;
@@ -30,7 +43,7 @@ bool sampler_judge(size_t size, struct sample *sample)
         if (sampler_passes(size))
             return false;
     }
-    if (UNLIKELY(channel_is_closed())) {
+    if (UNLIKELY(channel_is_closed() || ignores_malloc)) {
         thread->countdown = UINT64_MAX;
         return false;
     }
@@ -43,7 +56,7 @@ bool sampler_judge(size_t size, struct sample *sample)
     }
     // A zeroed countdown would sample every thread's first block. Draw first, then judge.
     if (!thread->random) {
-        thread->random = fresh_seed();
+        thread->random = sampler_fresh_seed();
         thread->countdown = threshold_draw(&thread->random, interval);
         if (sampler_passes(size))
             return false;

@@ -45,4 +45,24 @@ void sampler_expect_rounding(size_t size, size_t slack);
 static inline void sampler_reseed(void)
 {
     client_thread.random = client_thread.countdown = client_thread.parked_countdown = 0;
+    client_thread.named_countdown = 0;
 }
+
+uint64_t sampler_fresh_seed(void);
+
+extern _Atomic uint32_t sampler_recording __attribute__((visibility("hidden")));
+
+// No thread can reach another's countdown, so hooks that outlast a recording start with this.
+static ALWAYS_INLINE void sampler_renew(void)
+{
+    uint32_t recording = atomic_load_explicit(&sampler_recording, memory_order_acquire);
+    if (UNLIKELY(client_thread.recording != recording)) {
+        client_thread.recording = recording;
+        sampler_reseed();
+    }
+}
+
+// Call once the channel is open.
+void sampler_begin_recording(void);
+// For a program whose frees would pass unseen. Named heaps are still sampled.
+void sampler_ignore_malloc(void);

@@ -49,7 +49,12 @@ bool settings_load(void)
     text = parse_field(text, &settings->interval);
     text = parse_field(text, &settings->capacity);
     text = parse_field(text, &settings->block_timeout_us);
-    return text && settings->interval && settings->capacity >= RING_MIN_CAPACITY &&
-           settings->capacity <= RING_MAX_CAPACITY &&
+    return parse_field(text, &settings->purpose) && settings_are_sound(settings);
+}
+
+bool settings_are_sound(const struct ring_settings *settings)
+{
+    return settings->purpose == client_purpose && settings->interval &&
+           settings->capacity >= RING_MIN_CAPACITY && settings->capacity <= RING_MAX_CAPACITY &&
            (settings->capacity & (settings->capacity - 1)) == 0;
 }

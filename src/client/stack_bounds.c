@@ -82,11 +82,30 @@ bool stack_is_alternate(void)
     return SYSTEM_CALL(SYS_sigaltstack, NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
 }
 
-uintptr_t stack_alternate_top(uintptr_t address)
+// The kernel's frame is near the top, under the vector registers, and names the stack that it is
+// on.
+static uintptr_t find_interrupted_sp(const stack_t *stack, uintptr_t lowest)
+{
+    enum {
+        LARGEST_FRAME = 32 << 10
+    };
+    uintptr_t top = (uintptr_t)stack->ss_sp + stack->ss_size;
+    for (uintptr_t at = (top - offsetof(ucontext_t, uc_sigmask)) & ~(uintptr_t)15;
+         at >= lowest && top - at < LARGEST_FRAME; at -= 16) {
+        const ucontext_t *context = (const void *)at;
+        if (context->uc_stack.ss_sp == stack->ss_sp &&
+            context->uc_stack.ss_size == stack->ss_size && !context->uc_link)
+            return system_interrupted_sp(context);
+    }
+    return 0;
+}
+
+uintptr_t stack_alternate_top(uintptr_t address, uintptr_t *interrupted_at)
 {
     stack_t stack = {0};
     if (SYSTEM_CALL(SYS_sigaltstack, NULL, &stack) != 0 || (stack.ss_flags & SS_DISABLE) ||
         address - (uintptr_t)stack.ss_sp >= stack.ss_size)
         return 0;
+    *interrupted_at = find_interrupted_sp(&stack, address);
     return (uintptr_t)stack.ss_sp + stack.ss_size;
 }

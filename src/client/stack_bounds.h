@@ -13,4 +13,5 @@ bool stack_is_own(uintptr_t address);
 // Whether the thread is running on its sigaltstack.
 bool stack_is_alternate(void);
 // The top of the sigaltstack if `address` lies in it, otherwise 0.
-uintptr_t stack_alternate_top(uintptr_t address);
+// `*interrupted_at` is then where the first signal to use it found the stack pointer, or 0.
+uintptr_t stack_alternate_top(uintptr_t address, uintptr_t *interrupted_at);

@@ -12,26 +12,44 @@ enum {
     GUESSED_SIZE = 64 << 10
 };
 
+// From the line that holds `lowest`. Rounding up to a line stays within the page.
+static size_t whole_lines(uintptr_t lowest, uintptr_t top)
+{
+    return (top + RING_LINE_SIZE - 1) / RING_LINE_SIZE * RING_LINE_SIZE -
+           (lowest - lowest % RING_LINE_SIZE);
+}
+
 void stack_plan(uintptr_t lowest, struct stack_plan *plan)
 {
-    uintptr_t low = lowest - lowest % RING_LINE_SIZE;
-    uintptr_t top = stack_is_own(lowest) ? client_thread.stack_top : stack_alternate_top(lowest);
-    plan->may_fault = !top;
-    // Rounding up to a line stays within the page.
-    size_t size =
-        top ? (top - low + RING_LINE_SIZE - 1) / RING_LINE_SIZE * RING_LINE_SIZE : GUESSED_SIZE;
-
     // What is left of a record beside its fixed part and a bitmap.
-    size_t largest = ring_max_record_size(client_settings.capacity) - 2048;
+    size_t largest = ring_max_record_size(client_settings.capacity) - 2048, alternate_size = 0;
+    uintptr_t interrupted_at = 0, alternate_address = lowest - lowest % RING_LINE_SIZE;
+    uintptr_t top = stack_is_own(lowest) ? client_thread.stack_top
+                                         : stack_alternate_top(lowest, &interrupted_at);
+    // A handler's callers are on the stack that its signal interrupted.
+    if (UNLIKELY(interrupted_at) && whole_lines(lowest, top) < largest / 2 &&
+        stack_is_own(interrupted_at)) {
+        alternate_size = whole_lines(lowest, top);
+        largest -= alternate_size;
+        lowest = interrupted_at;
+        top = client_thread.stack_top;
+    }
+    uintptr_t low = lowest - lowest % RING_LINE_SIZE;
+    size_t size = top ? whole_lines(lowest, top) : GUESSED_SIZE;
     bool use_mirror = top && size <= RING_MIRROR_SIZE && size <= largest;
     if (size > largest)
         size = largest;
     plan->stack = (struct ring_stack){
         .top = low + size,
         .line_count = (uint32_t)(size / RING_LINE_SIZE),
-        .mirror = use_mirror ? (uint32_t)(top * HASH_GOLDEN >> 32) % RING_MIRRORS : RING_NO_MIRROR,
+        .mirror =
+            use_mirror ? (uint16_t)((top * HASH_GOLDEN >> 32) % RING_MIRRORS) : RING_NO_MIRROR,
+        .is_guess = !top,
+        .alternate_address = alternate_address,
+        .alternate_line_count = alternate_size / RING_LINE_SIZE,
     };
-    plan->max_size = size + (use_mirror ? (plan->stack.line_count + 63) / 64 * 8 : 0);
+    plan->max_size =
+        alternate_size + size + (use_mirror ? (plan->stack.line_count + 63) / 64 * 8 : 0);
 }
 
 static size_t copy_differences(const struct ring_stack *stack, unsigned char *out)
@@ -67,21 +85,28 @@ static size_t copy_through_kernel(uintptr_t low, size_t size, unsigned char *out
     return 0;
 }
 
-size_t stack_copy(const struct stack_plan *plan, struct ring_stack *stack)
+static size_t copy_whole(uintptr_t low, size_t size, unsigned char *out)
 {
-    unsigned char *out = (unsigned char *)(stack + 1);
-    *stack = plan->stack;
-    if (plan->stack.mirror != RING_NO_MIRROR)
-        return copy_differences(&plan->stack, out);
-
-    size_t size = plan->max_size;
-    uintptr_t low = plan->stack.top - size;
-    if (plan->may_fault) {
-        size = copy_through_kernel(low, size, out);
-        *stack = (struct ring_stack){low + size, (uint32_t)(size / RING_LINE_SIZE), RING_NO_MIRROR};
-        return size;
-    }
     for (size_t offset = 0; offset < size; offset += RING_LINE_SIZE)
         line_store(out + offset, line_load((const void *)(low + offset)));
+    return size;
+}
+
+size_t stack_copy(const struct stack_plan *plan, struct ring_stack *stack, unsigned char *out)
+{
+    const struct ring_stack *planned = &plan->stack;
+    *stack = *planned;
+    size_t written =
+        copy_whole(planned->alternate_address, planned->alternate_line_count * RING_LINE_SIZE, out);
+    if (planned->mirror != RING_NO_MIRROR)
+        return written + copy_differences(planned, out + written);
+
+    size_t size = (size_t)planned->line_count * RING_LINE_SIZE;
+    uintptr_t low = planned->top - size;
+    if (!planned->is_guess)
+        return written + copy_whole(low, size, out + written);
+    size = copy_through_kernel(low, size, out);
+    stack->top = low + size;
+    stack->line_count = (uint32_t)(size / RING_LINE_SIZE);
     return size;
 }

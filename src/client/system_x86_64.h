@@ -4,11 +4,13 @@
 // a sanitizer or another preloaded library. It returns -errno on failure.
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <ucontext.h>
 
 #include "ring/records.h"
 
@@ -39,14 +41,33 @@ static inline long system_call6(long number, long a, long b, long c, long d, lon
 #define SYSTEM_CALL(...) SYSTEM_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 // Zeroed private pages if `fd` is -1, otherwise a shared view of it. Null on failure.
-static inline void *system_map(size_t size, int fd)
+// With `at`, they replace what is there.
+static inline void *system_map_at(void *at, size_t size, int fd)
 {
-    int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-    long address = SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+    int flags =
+        (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED) | (at ? MAP_FIXED : 0);
+    long address = SYSTEM_CALL(SYS_mmap, at, size, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (address < 0)
         return NULL;
     SYSTEM_CALL(SYS_madvise, address, size, MADV_DONTDUMP);
     return (void *)address;
+}
+
+static inline void *system_map(size_t size, int fd)
+{
+    return system_map_at(NULL, size, fd);
+}
+
+// Pages that a forked child finds zeroed, however it was forked.
+static inline void *system_map_unforked(size_t size)
+{
+    void *pages = system_map(size, -1);
+    return pages && SYSTEM_CALL(SYS_madvise, pages, size, MADV_WIPEONFORK) == 0 ? pages : NULL;
+}
+
+static inline bool system_relocation_holds_address(uint32_t type)
+{
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
 static inline int64_t system_clock_ns(clockid_t clock)
@@ -59,12 +80,18 @@ static inline int64_t system_clock_ns(clockid_t clock)
 static inline void system_sleep_us(long microseconds)
 {
     struct timespec pause = {.tv_nsec = microseconds * 1000};
-    SYSTEM_CALL(SYS_nanosleep, &pause, NULL);
+    // nanosleep would make the kernel forget how to resume a borrowed thread's own sleep.
+    SYSTEM_CALL(SYS_ppoll, NULL, 0, &pause);
 }
 
 static inline void system_relax(void)
 {
     __builtin_ia32_pause();
+}
+
+static inline uintptr_t system_interrupted_sp(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
 // The address of glibc's descriptor of this thread.

@@ -16,7 +16,9 @@ struct client_thread {
     // While `new_slack` is not 0, operator new is about to ask malloc for up to that many bytes
     // more than `new_size`, and the countdown waits in `parked_countdown`.
     uint64_t new_size, new_slack, parked_countdown;
-    uint32_t iterating; // depth of the program's own dl_iterate_phdr calls
+    uint64_t named_countdown, named_random; // the same for named heaps; 0 until drawn
+    uint32_t recording;                     // the one that `countdown` was drawn for
+    uint32_t iterating;                     // depth of the program's own dl_iterate_phdr calls
 };
 
 extern __thread struct client_thread client_thread

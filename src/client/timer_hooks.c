@@ -7,8 +7,11 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include "client/attach.h"
 #include "client/channel.h"
+#include "client/diversions.h"
 #include "client/loader_gate.h"
+#include "client/lookup.h"
 #include "client/objects.h"
 #include "client/stack_bounds.h"
 #include "client/timer_signal.h"
@@ -22,18 +25,12 @@ static struct handover {
 
 static pthread_key_t exit_key;
 
-static void *find_next(const char *name, void *_Atomic *cache)
-{
-    if (!*cache)
-        *cache = dlsym(RTLD_NEXT, name);
-    return *cache;
-}
+#define EACH_HOOK(X) X(pthread_create) X(thrd_create) X(pthread_cancel) X(dlclose)
 
-#define NEXT(function)                                                                             \
-    ({                                                                                             \
-        static void *_Atomic cache_;                                                               \
-        (__typeof__(&function))find_next(#function, &cache_);                                      \
-    })
+#define DECLARE_NEXT(name) static __typeof__(name) *next_##name;
+EACH_HOOK(DECLARE_NEXT)
+
+static bool is_late; // loaded into a running process
 
 static void report_objects(bool covers_earlier_samples)
 {
@@ -51,7 +48,9 @@ static void report_objects(bool covers_earlier_samples)
 
 static void start_sampling(void)
 {
-    timer_stack_install();
+    // It could not be taken away again at the end of the recording.
+    if (!is_late)
+        timer_stack_install();
     timer_signal_start_thread();
 }
 
@@ -75,6 +74,17 @@ static void after_fork_in_child(void)
     timer_signal_start_thread();
 }
 
+static bool get_ready(void)
+{
+    static bool is_ready;
+    if (!is_ready && pthread_key_create(&exit_key, at_thread_exit) == 0) {
+        is_ready = true;
+        objects_start(NULL);
+        pthread_atfork(before_fork, NULL, after_fork_in_child);
+    }
+    return is_ready && timer_signal_install();
+}
+
 // Another library's constructor may start a thread before ours has run.
 __attribute__((constructor)) static void start(void)
 {
@@ -83,19 +93,19 @@ __attribute__((constructor)) static void start(void)
         return;
     has_started = true;
     int saved_errno = errno;
+    is_late = lookup_is_late();
+#define RESOLVE(name) next_##name = lookup_next(#name);
+    EACH_HOOK(RESOLVE)
     loader_gate_start();
     stack_bounds_start();
     while (dlerror())
         ;
-    if (channel_start(0) && pthread_key_create(&exit_key, at_thread_exit) == 0 &&
-        timer_signal_install()) {
-        objects_start(NULL);
+    if (!is_late && channel_start(0) && get_ready()) {
         channel_connect();
         report_objects(true);
-        pthread_atfork(before_fork, NULL, after_fork_in_child);
         start_sampling();
-    } else {
-        client_channel = NULL;
+    } else if (client_channel) {
+        client_channel->state = CHANNEL_CLOSED;
     }
     errno = saved_errno;
 }
@@ -130,43 +140,61 @@ static void *begin_thread(void *data)
     return routine(argument);
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
-EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                          void *(*routine)(void *), void *argument)
+static int hook_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                               void *(*routine)(void *), void *argument)
 {
     struct handover *handover = hand_over(routine, argument);
-    int code = NEXT(pthread_create)(thread, attributes, handover ? begin_thread : routine,
-                                    handover ? handover : argument);
+    int code = next_pthread_create(thread, attributes, handover ? begin_thread : routine,
+                                   handover ? handover : argument);
     if (code && handover)
         handover->routine = NULL;
     return code;
 }
 
 // A C11 thread's int comes back in the register that a pointer would.
-EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+static int hook_thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
     struct handover *handover = hand_over(routine, argument);
-    int code = NEXT(thrd_create)(thread, handover ? (thrd_start_t)(void *)begin_thread : routine,
-                                 handover ? handover : argument);
+    int code = next_thrd_create(thread, handover ? (thrd_start_t)(void *)begin_thread : routine,
+                                handover ? handover : argument);
     if (code != thrd_success && handover)
         handover->routine = NULL;
     return code;
 }
 
 // The first call makes glibc install its own handler for our signal.
-EXPORT int pthread_cancel(pthread_t thread)
+static int hook_pthread_cancel(pthread_t thread)
 {
-    int code = NEXT(pthread_cancel)(thread);
+    start();
+    int code = next_pthread_cancel(thread);
     if (client_channel)
         timer_signal_install();
     return code;
 }
 
-EXPORT int dlclose(void *handle)
+static int hook_dlclose(void *handle)
 {
+    start();
     report_objects(true);
-    int result = NEXT(dlclose)(handle);
+    int result = next_dlclose(handle);
     report_objects(false);
     return result;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+#define EXPORT_HOOK(name) EXPORT __typeof__(name) name __attribute__((alias("hook_" #name)));
+EACH_HOOK(EXPORT_HOOK) // NOLINT(readability-redundant-declaration)
+
+static bool prepare_to_attach(uint32_t *blind_spots)
+{
+    *blind_spots = 0;
+#define DIVERT(name) diversions_add(#name, hook_##name);
+    EACH_HOOK(DIVERT)
+    return get_ready();
+}
+
+const struct attach_steps attach_steps = {
+    .telltale = "pthread_cancel",
+    .prepare = prepare_to_attach,
+    .begin = timer_signal_start_all,
+    .end = timer_signal_stop_all,
+};

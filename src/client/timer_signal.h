@@ -14,6 +14,10 @@ enum {
 // Installs the handler, in front of glibc's if that is there. It may be called again.
 bool timer_signal_install(void);
 
+// For attaching: starts a timer for each thread that there is, and stops every timer.
+void timer_signal_start_all(void);
+void timer_signal_stop_all(void);
+
 // Both are for the calling thread. Starting again, as a forked child must, is allowed.
 void timer_signal_start_thread(void);
 void timer_signal_stop_thread(void);

@@ -19,11 +19,6 @@ struct kernel_action timer_make_action(signal_handler *handler, unsigned long fl
     return (struct kernel_action){handler, flags | HAS_RESTORER, timer_restore, mask};
 }
 
-uintptr_t timer_lowest_live_address(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
-}
-
 void timer_copy_registers(const ucontext_t *context, struct ring_cpu_sample *record)
 {
     static const int order[RING_CPU_REGISTERS] = {

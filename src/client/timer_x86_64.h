@@ -18,5 +18,4 @@ struct kernel_action {
 };
 
 struct kernel_action timer_make_action(signal_handler *handler, unsigned long flags, uint64_t mask);
-uintptr_t timer_lowest_live_address(const ucontext_t *context);
 void timer_copy_registers(const ucontext_t *context, struct ring_cpu_sample *record);

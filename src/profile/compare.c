@@ -45,9 +45,7 @@ static void widen(struct profile *profile, uint32_t count, uint32_t empty_half)
         columns_scale(profile, empty_half * count + i, 0);
 }
 
-// Our own dumps say which process they are of. Returns false if either does not.
-static bool compare_processes(const struct profile *first, const struct profile *second,
-                              bool *is_same)
+bool compare_processes(const struct profile *first, const struct profile *second, bool *is_same)
 {
     struct health a, b;
     bool are_ours = false;
@@ -139,7 +137,6 @@ void compare_add_changes(struct profile *paired, const struct pairing *pairing, 
     }
 }
 
-// Two dumps of one process differ only by the samples taken, and those freed, in between.
 static double shared_variance(const struct profile *paired, const struct sample *sample,
                               uint32_t column, uint32_t count, const struct noise *now,
                               const struct noise *before)
@@ -151,14 +148,11 @@ static double shared_variance(const struct profile *paired, const struct sample 
         string_format("alloc_%s", type + strcspn(type, "_") + (strchr(type, '_') != NULL));
     uint32_t allocated = profile_find_sample_type(paired, allocated_type);
     const int64_t *values = profile_values(paired, sample);
-    double live = (double)values[column], was_live = (double)values[count + column];
-    if (allocated == PROFILE_NONE || !text_starts_with(type, "inuse_") || live + was_live <= 0)
+    if (allocated == PROFILE_NONE || !text_starts_with(type, "inuse_"))
         return now->variance + before->variance;
-    // At most so much was born and is still live; the change then says how much died.
-    double born =
-        fmin(fmax((double)values[allocated] - (double)values[count + allocated], 0), live);
-    return (now->variance + before->variance) *
-           fmax(2 * born - (live - was_live), fabs(live - was_live)) / (live + was_live);
+    return noise_variance_of_change((double)values[column], (double)values[count + column],
+                                    (double)values[allocated] - (double)values[count + allocated],
+                                    now->variance + before->variance);
 }
 
 struct error *compare_variances(const struct profile *paired, const struct pairing *pairing,

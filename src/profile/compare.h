@@ -14,6 +14,9 @@
 MUST_CHECK struct error *compare_subtract(struct profile **source, struct profile *base,
                                           bool keeps_base, bool normalizes);
 
+// Our own dumps say which process they are of. Returns false if either does not.
+bool compare_processes(const struct profile *first, const struct profile *second, bool *is_same);
+
 // A profile with every column twice: first the new values, then the old.
 struct pairing {
     uint32_t column_count; // of each half

@@ -9,22 +9,40 @@ static const struct {
     const char *key;
     size_t offset;
     bool always;
+    const char *meaning;
 } numbers[] = {
-#define DESCRIBE(key, always) {#key, offsetof(struct health, key), always},
-    {"pid", offsetof(struct health, pid), true}, HEALTH_NUMBERS(DESCRIBE)};
+#define DESCRIBE(key, always, meaning) {#key, offsetof(struct health, key), always, meaning},
+    {"pid", offsetof(struct health, pid), true, NULL}, HEALTH_NUMBERS(DESCRIBE)};
 
 static const struct {
     const char *key;
     size_t offset;
+    const char *meaning;
 } texts[] = {
-    {"process", offsetof(struct health, process)},
-    {"source", offsetof(struct health, source)},
-    {"other_allocator", offsetof(struct health, other_allocator)},
+    {"process", offsetof(struct health, process), NULL},
+    {"source", offsetof(struct health, source), "took the samples"},
+    {"other_allocator", offsetof(struct health, other_allocator), "may explain the unseen bytes"},
 };
 
 static uint64_t *number_at(const struct health *health, size_t index)
 {
     return (uint64_t *)((const char *)health + numbers[index].offset);
+}
+
+bool health_entry_at(const struct health *health, size_t index, struct health_entry *entry)
+{
+    if (index < COUNT_OF(texts)) {
+        const char *text = (const char *)health + texts[index].offset;
+        *entry = (struct health_entry){texts[index].key, texts[index].meaning, text, 0, *text};
+        return true;
+    }
+    index -= COUNT_OF(texts);
+    if (index >= COUNT_OF(numbers))
+        return false;
+    uint64_t number = *number_at(health, index);
+    *entry = (struct health_entry){numbers[index].key, numbers[index].meaning, NULL, number,
+                                   number || numbers[index].always};
+    return true;
 }
 
 // Percent-encoded, so that a process's name cannot forge a key.

@@ -11,40 +11,46 @@
 // A comment about a binary whose frames could not be named in full.
 #define HEALTH_NAMES_PREFIX "trueprof.names "
 
-// X(key, whether it is written even when zero)
+// X(key, whether it is written even when zero, what it means)
 #define HEALTH_NUMBERS(X)                                                                          \
-    X(start_ns, true)                                                                              \
-    X(samples, true)                                                                               \
-    X(lost_samples, true)                                                                          \
-    X(truncated_stacks, true)                                                                      \
-    X(client_error, true)                                                                          \
-    X(lost_frees, false)                                                                           \
-    X(blocked_us, false)                                                                           \
-    X(buffer_overran, false)                                                                       \
-    X(buffer_corrupted, false)                                                                     \
-    X(disconnected, false)                                                                         \
-    X(from_startup, false)                                                                         \
-    X(folded_buckets, false)                                                                       \
-    X(unfollowed_children, false)                                                                  \
-    X(not_recorded, false)                                                                         \
-    X(own_malloc, false)                                                                           \
-    X(earlier_malloc, false)                                                                       \
-    X(deepbind_unseen, false)                                                                      \
-    X(peak_rss_bytes, false)                                                                       \
-    X(unseen_bytes, false)                                                                         \
-    X(requested_hz, false)                                                                         \
-    X(achieved_hz, false)                                                                          \
-    X(skid_corrected, false)                                                                       \
-    X(corrected_without_flags, false)                                                              \
-    X(uncorrected_samples, false)                                                                  \
-    X(misfit_stacks, false)                                                                        \
-    X(unsampled_ns, false)                                                                         \
-    X(unsampled_kernel_ns, false)                                                                  \
-    X(unsampled_threads, false)                                                                    \
-    X(skipped_lines, false)                                                                        \
-    X(first_skipped_line, false)                                                                   \
-    X(throttled, false)                                                                            \
-    X(shrunk_ring_bytes, false)
+    X(start_ns, true, NULL)                                                                        \
+    X(samples, true, "were recorded")                                                              \
+    X(lost_samples, true, "were dropped; their weight is under [lost]")                            \
+    X(truncated_stacks, true, "did not reach their root")                                          \
+    X(client_error, true,                                                                          \
+      "0: none; 1: a wait for the buffer timed out; 2: a stack had no known bounds")               \
+    X(lost_frees, false, "their blocks look in use")                                               \
+    X(blocked_us, false, "the program waited for room in the buffer")                              \
+    X(buffer_overran, false, "the buffer filled, and the wait for it timed out")                   \
+    X(buffer_corrupted, false, "the program overwrote the buffer")                                 \
+    X(disconnected, false, "it exited before the recording ended, which is no loss")               \
+    X(from_startup, false, "it was recorded from its start")                                       \
+    X(rejected_concurrent, false, "another recorder had it")                                       \
+    X(hit_guardrail, false, "the collector passed a limit of its own, and stopped")                \
+    X(folded_buckets, false, "(stack, size) pairs lost their size tag")                            \
+    X(named_heaps, false, "heaps besides malloc's")                                                \
+    X(unfollowed_children, false, "programs or children never reached the collector")              \
+    X(outliving_processes, false, "were still running when the first one exited")                  \
+    X(not_recorded, false, "it could not make a buffer")                                           \
+    X(other_protocol, false, "it has another version's client linked in")                          \
+    X(own_malloc, false, "it defines malloc itself")                                               \
+    X(earlier_malloc, false, "an allocator was preloaded in front of ours")                        \
+    X(deepbind_unseen, false, "RTLD_DEEPBIND libraries bypass the profiler")                       \
+    X(peak_rss_bytes, false, "were resident at most")                                              \
+    X(unseen_bytes, false, "of them are not explained by the heap")                                \
+    X(requested_hz, false, "samples a second were asked for")                                      \
+    X(achieved_hz, false, "were taken")                                                            \
+    X(skid_corrected, false, "samples were moved to the instruction that took the time")           \
+    X(corrected_without_flags, false, "afterwards, with no registers to go by")                    \
+    X(uncorrected_samples, false, "could not be moved")                                            \
+    X(misfit_stacks, false, "precise samples had another function's stack")                        \
+    X(unsampled_ns, false, "of CPU time has no samples")                                           \
+    X(unsampled_kernel_ns, false, "of kernel time could not be sampled")                           \
+    X(unsampled_threads, false, "got no CPU timer")                                                \
+    X(skipped_lines, false, "of the file were no stacks")                                          \
+    X(first_skipped_line, false, "was the first of them")                                          \
+    X(throttled, false, "times, the kernel paused sampling")                                       \
+    X(shrunk_ring_bytes, false, "is what the limit on locked memory left of each buffer")
 
 enum {
     HEALTH_TEXT_SIZE = 64
@@ -55,10 +61,21 @@ struct health {
     char process[HEALTH_TEXT_SIZE];
     char source[HEALTH_TEXT_SIZE];          // of CPU samples
     char other_allocator[HEALTH_TEXT_SIZE]; // a function that may explain `unseen_bytes`
-#define HEALTH_FIELD(key, always) uint64_t key;
+#define HEALTH_FIELD(key, always, meaning) uint64_t key;
     HEALTH_NUMBERS(HEALTH_FIELD)
 #undef HEALTH_FIELD
 };
+
+struct health_entry {
+    const char *key;
+    const char *meaning; // null for what only says which process it is
+    const char *text;    // null in an entry that is a number
+    uint64_t number;
+    bool is_stated; // and not merely zero for being absent
+};
+
+// False past the last entry.
+bool health_entry_at(const struct health *health, size_t index, struct health_entry *entry);
 
 void health_add_to_profile(const struct health *health, struct profile *profile);
 // False if the comment is not a health record.

@@ -33,9 +33,10 @@ static struct error *build_for_heap(struct noise_model *model, const struct prof
 {
     bool counts_objects =
         !text_equal(profile_text(profile, profile->sample_types.items[column].unit), "bytes");
-    string_id key = profile_find_string(profile, "bytes");
+    string_id key = profile_find_string(profile, "bytes"),
+              interval_key = profile_find_string(profile, NOISE_INTERVAL_LABEL);
     double rate = period ? 0 : find_rate(profile);
-    if (period <= 1 && !rate)
+    if (period <= 1 && !rate && (!period || interval_key == PROFILE_NONE))
         return period ? NULL
                       : error_create("the heap profile does not state its sampling interval");
     bool any_tagged = profile->samples.count == 0;
@@ -51,7 +52,11 @@ static struct error *build_for_heap(struct noise_model *model, const struct prof
             size = counts_objects ? (double)values[column ^ 1] / value
                                   : value / (double)values[column ^ 1];
         size = fmax(size, 1);
-        double probability = rate ? rate : heap_probability(size, (double)period),
+        const struct label *own = profile_find_label(profile, sample, interval_key);
+        double probability =
+                   rate ? rate
+                        : heap_probability(size,
+                                           (double)(own && own->number > 0 ? own->number : period)),
                uncertain = value * (1 - probability);
         model->samples[i] =
             (struct noise){uncertain, uncertain * (counts_objects ? 1 : size) / probability};
@@ -140,8 +145,6 @@ void noise_model_destroy(struct noise_model *model)
     free(model->samples);
 }
 
-#define Z_95 1.959964
-
 // By Wilson and Hilferty: the cube root of a gamma variable is nearly normal.
 static double gamma_quantile(double shape, double z)
 {
@@ -158,10 +161,11 @@ static void find_reach(struct noise noise, double event_size, double narrowing, 
     double events = size > 0 ? fmax(noise.uncertain, 0) / size : 0;
     // The exact interval is wider than it needs to be; ease towards the mid-point one.
     double easing = 0.5 * events / (events + 8);
-    *below = events > 0 ? size * events *
-                              (1 - pow(gamma_quantile(events + easing, -Z_95) / events, narrowing))
-                        : 0;
-    *above = size * (gamma_quantile(events + 1 - easing, Z_95) - events) * narrowing;
+    *below = events > 0
+                 ? size * events *
+                       (1 - pow(gamma_quantile(events + easing, -NOISE_Z_95) / events, narrowing))
+                 : 0;
+    *above = size * (gamma_quantile(events + 1 - easing, NOISE_Z_95) - events) * narrowing;
 }
 
 struct interval noise_interval(const struct noise_model *model, int64_t value, struct noise noise)
@@ -169,8 +173,8 @@ struct interval noise_interval(const struct noise_model *model, int64_t value, s
     double below = 0, above = 0, whole = model->whole.uncertain;
     if (model->is_of_changes) {
         // One sample more than was seen, so that a few samples do not promise too much.
-        below = above =
-            Z_95 * sqrt(noise.variance + (noise.variance > 0 ? pow(model->event_size, 2) / 2 : 0));
+        below = above = NOISE_Z_95 * sqrt(noise.variance +
+                                          (noise.variance > 0 ? pow(model->event_size, 2) / 2 : 0));
     } else if (whole > 0) {
         // The total is known, so a share near all of it is as sure as the remainder is.
         struct noise rest = {whole - noise.uncertain, model->whole.variance - noise.variance};
@@ -194,6 +198,16 @@ struct interval noise_interval(const struct noise_model *model, int64_t value, s
     }
     return (struct interval){value_from_double(floor((double)value - below)),
                              value_from_double(ceil((double)value + above))};
+}
+
+double noise_variance_of_change(double live, double was_live, double born, double variances)
+{
+    // At most so much was born and is still live; the change then says how much died.
+    born = fmin(fmax(born, 0), live);
+    return live + was_live <= 0
+               ? variances
+               : variances * fmax(2 * born - (live - was_live), fabs(live - was_live)) /
+                     (live + was_live);
 }
 
 double noise_threshold(size_t comparisons)

@@ -11,6 +11,11 @@
 // A comment that marks a profile whose period does not hold for all its samples.
 #define NOISE_MIXED_PERIODS "#trueprof.mixed_periods"
 
+// A label on the samples of a heap that has another interval than the profile's period.
+#define NOISE_INTERVAL_LABEL "interval"
+
+#define NOISE_Z_95 1.959964
+
 // The comment of a heap profile whose blocks were each taken with this probability, whatever
 // their size. Its period is 0. The caller frees the text.
 char *noise_rate_comment(double rate);
@@ -46,6 +51,9 @@ struct interval {
 
 // The 95% interval of a figure.
 struct interval noise_interval(const struct noise_model *model, int64_t value, struct noise noise);
+// Two dumps of one process differ only by the samples taken, and those freed, in between. `born` is
+// what was allocated meanwhile, and `variances` the sum of the two figures' own.
+double noise_variance_of_change(double live, double was_live, double born, double variances);
 // How many standard errors a change must exceed for none of `comparisons` to do so by chance,
 // in either direction, 95 times in 100.
 double noise_threshold(size_t comparisons);

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "inject/obstacles.h"
 #include "record/perf_events.h"
 
 enum {
@@ -77,6 +78,9 @@ static void probe_clock(struct capabilities *capabilities)
 
 void capabilities_probe(struct capabilities *capabilities)
 {
+    if (!add_refusal(capabilities, "heap: attach", obstacles_check_policy()))
+        capabilities_add(capabilities, "heap: attach", true,
+                         string_format("by ptrace, as is the timer source"));
     probe_pmu(capabilities);
     probe_clock(capabilities);
     if (!capabilities->cpu_source)
@@ -86,7 +90,7 @@ void capabilities_probe(struct capabilities *capabilities)
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     capabilities_add(
         capabilities, "cpu: timer", true,
-        string_format("up to %ld Hz, the kernel's tick; for dynamically linked commands",
+        string_format("up to %ld Hz, the kernel's tick; for dynamically linked programs",
                       (long)NS_PER_SECOND / MAX(tick.tv_nsec, 1)));
 }
 

@@ -19,6 +19,6 @@ struct capabilities {
 // Takes over `detail`.
 void capabilities_add(struct capabilities *capabilities, const char *topic, bool is_available,
                       char *detail);
-// Adds what concerns the CPU sources.
+// Adds what concerns attaching and the CPU sources.
 void capabilities_probe(struct capabilities *capabilities);
 void capabilities_destroy(struct capabilities *capabilities);

@@ -99,7 +99,7 @@ static uint32_t user_stack(struct cpu_tally *tally, struct process *process,
     if (!path->is_whole && sample->chain_count)
         frame_chain_splice(&process->space.cache, sample->registers, &sample->stack, sample->chain,
                            sample->chain_count, path);
-    uint32_t node = recording_add_path(recording, process, path);
+    uint32_t node = recording_add_path(recording, process, path, sample->has_guessed_bounds);
 
     if (sample->skid == SKID_NONE)
         return sample->kernel_count ? node : place_exactly(recording, process, path, sample, node);
@@ -221,6 +221,18 @@ void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
                                interner_get(&tally->thread_names, row->thread_name));
     }
     exporter_finish(&exporter);
+}
+
+uint64_t cpu_tally_restart(struct cpu_tally *tally)
+{
+    uint64_t weight = 0;
+    VECTOR_EACH (row, &tally->rows)
+        weight += row->weight;
+    VECTOR_EACH (sample, &tally->waiting)
+        weight += sample->weight;
+    interner_destroy(&tally->row_keys);
+    tally->rows.count = tally->waiting.count = tally->oldest_waiting = 0;
+    return weight;
 }
 
 void cpu_tally_destroy(struct cpu_tally *tally)

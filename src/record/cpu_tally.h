@@ -40,6 +40,7 @@ struct cpu_sample {
     const struct machine_registers *registers; // null if it has no user-mode part
     uint64_t flags;
     struct machine_stack stack;
+    bool has_guessed_bounds;
     const uint64_t *chain; // as frame_chain_splice takes it
     size_t chain_count;
     const uint32_t *kernel_places; // leaf first
@@ -67,6 +68,8 @@ struct cpu_totals {
 
 void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
                       struct recorded_profile *result);
+// Forgets every sample, and returns what they weighed.
+uint64_t cpu_tally_restart(struct cpu_tally *tally);
 void cpu_tally_destroy(struct cpu_tally *tally);
 
 int64_t cpu_time_of(const struct timeval *time);

@@ -106,8 +106,10 @@ void exporter_finish(struct exporter *exporter)
     // The moment between a fork and its exec is a process too, but seldom one worth a line.
     VECTOR_EACH (process, &exporter->recording->processes) {
         const struct health *health = &(*process)->health;
-        if (!(*process)->is_fork || health->samples || health->lost_samples ||
-            health->not_recorded || health->buffer_corrupted)
+        bool is_first = *process == recording_first_process(exporter->recording);
+        if ((!(*process)->is_fork && !(*process)->is_forgotten) || is_first || health->samples ||
+            health->lost_samples || health->not_recorded || health->buffer_corrupted ||
+            health->rejected_concurrent)
             health_add_to_profile(health, exporter->result->profile);
     }
     map_destroy(&exporter->mapping_by_module);

@@ -17,7 +17,10 @@
 
 enum {
     HEAP_STREAMS = 2,
-    HEAP_DEFAULT_MAX_BUCKETS = 1 << 19
+    // A coarse recording is made to run for long, and soon has all the sizes that matter.
+    HEAP_DEFAULT_MAX_BUCKETS = 1 << 19,
+    HEAP_COARSE_INTERVAL = 64 << 10,
+    HEAP_COARSE_MAX_BUCKETS = 1 << 16
 };
 
 struct heap_bucket {

@@ -64,6 +64,7 @@ static enum reception receive(const struct listener *listener, int fd, struct ar
     // The client's own numbers mean something only if it shares our namespace.
     arrival->pid = hello.sender_pid == peer.pid ? hello.owner_pid : peer.pid;
     arrival->flags = hello.flags;
+    arrival->has_other_protocol = hello.protocol != RING_PROTOCOL;
     memcpy(arrival->name, hello.name, sizeof arrival->name - 1);
     return ARRIVED;
 }
@@ -88,6 +89,8 @@ bool listener_next(struct listener *listener, struct arrival *arrival)
                 i++;
                 continue;
             }
+            // A dump's writer may hold a copy, which would keep it watched.
+            epoll_ctl(listener->epoll_fd, EPOLL_CTL_DEL, *fd, NULL);
             close(*fd);
             memmove(fd, fd + 1, (--listener->waiting.count - i) * sizeof *fd);
             if (reception == ARRIVED)

@@ -17,6 +17,7 @@ struct listener {
 struct arrival {
     pid_t pid; // in our namespace
     uint32_t flags;
+    bool has_other_protocol;
     char name[sizeof((struct ring_hello){0}).name];
     int ring_fd; // the caller's to close; -1 if there is none
 };

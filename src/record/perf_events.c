@@ -92,11 +92,15 @@ struct error *perf_events_add_thread(struct perf_events *events, pid_t tid)
     return NULL;
 }
 
-struct perf_counts perf_events_stop(struct perf_events *events)
+void perf_events_stop(struct perf_events *events)
 {
-    struct perf_counts sum = {0};
     VECTOR_EACH (fd, &events->fds)
         ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct perf_counts perf_events_read(const struct perf_events *events)
+{
+    struct perf_counts sum = {0};
     VECTOR_EACH (fd, &events->fds) {
         struct perf_counts counts = {0};
         if (read(*fd, &counts, sizeof counts) > 0)

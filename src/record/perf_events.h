@@ -31,6 +31,7 @@ struct perf_counts {
     uint64_t count, running_ns, lost; // `lost` is 0 before Linux 6.0
 };
 
-// Stops them all, and sums their counts, inherited events' included.
-struct perf_counts perf_events_stop(struct perf_events *events);
+// Inherited events' are included.
+struct perf_counts perf_events_read(const struct perf_events *events);
+void perf_events_stop(struct perf_events *events);
 void perf_events_close(struct perf_events *events);

@@ -43,6 +43,8 @@ void perf_sample_parse(const struct perf_sample_head *head, size_t size, struct 
     const unsigned char *stack = (const unsigned char *)(next + PERF_RECORD_REGISTERS + 1);
     size_t stack_size = size - (size_t)(stack - (const unsigned char *)head);
     // A 32-bit program's stack would be misread.
-    sample->stack = (struct machine_stack){stack, sample->registers.values[REGISTER_SP],
-                                           abi == PERF_SAMPLE_REGS_ABI_64 ? stack_size : 0, 0};
+    sample->stack = (struct machine_stack){.data = stack,
+                                           .address = sample->registers.values[REGISTER_SP],
+                                           .size = abi == PERF_SAMPLE_REGS_ABI_64 ? stack_size : 0,
+                                           0};
 }

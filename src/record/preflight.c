@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "binary/symbol_table.h"
+#include "ring/records.h"
 
 // The program named by a first line of #!, or null. The caller frees it.
 static char *interpreter_of(const char *path)
@@ -47,11 +48,22 @@ static bool is_malloc(const char *name, bool is_exported, void *context)
     return text_equal(name, "malloc");
 }
 
+static bool uses_named_heaps(const struct elf_file *file)
+{
+    static const char name[] = "trueprof_heap_allocated";
+    struct elf_section section;
+    return elf_file_section(file, RING_LINKED_IN_SECTION, &section) ||
+           (elf_file_section(file, ".dynstr", &section) &&
+            memmem(section.bytes, section.header.sh_size, name, sizeof name));
+}
+
 static struct error *check_elf(const struct elf_file *file, bool for_heap)
 {
     const char *path = file->path;
     struct elf_section section;
     GElf_Phdr interpreter;
+    if (for_heap && uses_named_heaps(file))
+        return NULL;
     if (for_heap && (elf_file_section(file, ".go.buildinfo", &section) ||
                      elf_file_section(file, ".note.go.buildid", &section)))
         return error_create(
@@ -66,9 +78,10 @@ static struct error *check_elf(const struct elf_file *file, bool for_heap)
     if (!elf_file_segment(file, PT_INTERP, &interpreter)) {
         // The loader itself has no interpreter, and preloads into the program that it is given.
         if (symbol_table_any_defined(file, is_exported_malloc, NULL) || !strstr(path, "/ld-linux"))
-            return error_create("%s is statically linked, so no library can be preloaded into it; "
-                                "link it dynamically",
-                                path);
+            return error_create(
+                "%s is statically linked, so no library can be preloaded into it; "
+                "link it dynamically%s",
+                path, for_heap ? ", or report its blocks to a named heap (trueprof/heap.h)" : "");
         return NULL;
     }
     if (interpreter.p_offset < file->size &&
@@ -80,7 +93,8 @@ static struct error *check_elf(const struct elf_file *file, bool for_heap)
     if (for_heap && symbol_table_any_defined(file, is_malloc, NULL))
         return error_create(
             "%s defines its own malloc (a linked-in allocator or sanitizer), which bypasses a "
-            "preloaded one; link that allocator as a shared library, or build without it",
+            "preloaded one; link that allocator as a shared library, build without it, or report "
+            "its blocks to a named heap (trueprof/heap.h)",
             path);
     return NULL;
 }
@@ -100,6 +114,16 @@ struct error *preflight_check(const char *path, bool for_heap)
     struct error *err = file ? check_elf(file, for_heap) : NULL;
     elf_file_destroy(file);
     return err;
+}
+
+struct error *preflight_check_process(pid_t pid, bool for_heap)
+{
+    AUTO_FREE char *link = string_format("/proc/%d/exe", pid);
+    struct elf_file *file;
+    error_destroy(elf_file_open(link, false, &file));
+    struct error *err = file ? check_elf(file, for_heap) : NULL;
+    elf_file_destroy(file);
+    return error_wrap(err, "cannot attach to process %d", pid);
 }
 
 static bool is_prefixed_malloc(const char *name, bool is_exported, void *context)

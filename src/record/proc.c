@@ -1,10 +1,14 @@
 #include "record/proc.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
+#include "base/status.h"
 #include "base/text.h"
 
 static bool read_entry(pid_t pid, const char *entry, struct buffer *text)
@@ -78,11 +82,30 @@ bool proc_each_code_range(pid_t pid, void (*visit)(const struct code_range *rang
     return any;
 }
 
-static long last_number_of(const char *status, const char *key, long otherwise)
+bool proc_read_memory(pid_t pid, uint64_t address, void *data, size_t size)
 {
-    const char *field = strstr(status, key);
-    const char *last = field ? memrchr(field, '\t', strcspn(field + 1, "\n") + 1) : NULL;
-    return last ? strtol(last, NULL, 10) : otherwise;
+    AUTO_FREE char *path = string_format("/proc/%d/mem", pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && pread(fd, data, size, (off_t)address) == (ssize_t)size;
+}
+
+void proc_find_named(const char *name, struct pid_list *pids)
+{
+    DIR *folder = opendir("/proc");
+    AUTO(buffer_destroy) struct buffer status = {0};
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        // Zombies and the kernel's threads have no memory.
+        if (!pid || pid == getpid() || !status_read(pid, pid, &status) ||
+            !status_field(&status, "VmSize"))
+            continue;
+        AUTO_FREE char *executable = proc_executable(pid);
+        if ((executable && text_equal(path_base(executable), name)) ||
+            text_equal(proc_thread_name(pid, pid).text, name))
+            VECTOR_PUSH(&pids->list, pid);
+    }
+    if (folder)
+        closedir(folder);
 }
 
 struct proc_identity proc_identity_of(pid_t pid)
@@ -91,10 +114,9 @@ struct proc_identity proc_identity_of(pid_t pid)
         FIELDS_FROM_NAME_TO_START = 20
     };
     AUTO(buffer_destroy) struct buffer text = {0};
-    read_entry(pid, "status", &text);
-    struct proc_identity identity = {(pid_t)last_number_of(buffer_text(&text), "\nNSpid:", pid),
-                                     (uid_t)last_number_of(buffer_text(&text), "\nUid:", geteuid()),
-                                     0};
+    status_read(pid, pid, &text);
+    struct proc_identity identity = {(pid_t)status_number(&text, "NSpid", pid),
+                                     (uid_t)status_number(&text, "Uid", geteuid()), 0};
     const char *field = read_entry(pid, "stat", &text) ? strrchr(buffer_text(&text), ')') : NULL;
     for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
         field = strchr(field + 1, ' ');
@@ -104,19 +126,13 @@ struct proc_identity proc_identity_of(pid_t pid)
     return identity;
 }
 
-static uint64_t kilobytes_field(const char *status, const char *key)
-{
-    const char *field = strstr(status, key);
-    return field ? strtoull(field + strlen(key), NULL, 10) * 1024 : 0;
-}
-
 bool proc_resident_memory(pid_t pid, struct resident_memory *memory)
 {
     AUTO(buffer_destroy) struct buffer status = {0};
-    if (!read_entry(pid, "status", &status))
+    if (!status_read(pid, pid, &status))
         return false;
-    memory->private_bytes = kilobytes_field(buffer_text(&status), "\nRssAnon:");
+    memory->private_bytes = (uint64_t)status_number(&status, "RssAnon", 0) * 1024;
     memory->total_bytes =
-        memory->private_bytes + kilobytes_field(buffer_text(&status), "\nRssFile:");
+        memory->private_bytes + (uint64_t)status_number(&status, "RssFile", 0) * 1024;
     return true;
 }

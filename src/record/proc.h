@@ -18,6 +18,15 @@ char *proc_executable(pid_t pid);
 // `path` without the kernel's mark for a deleted file.
 char *proc_living_path(const char *path);
 
+bool proc_read_memory(pid_t pid, uint64_t address, void *data, size_t size);
+
+struct pid_list {
+    VECTOR(pid_t) list;
+};
+
+// Appends the processes, other than ours, whose executable or whose own name is `name`.
+void proc_find_named(const char *name, struct pid_list *pids);
+
 struct proc_identity {
     pid_t own_pid;    // in its own namespace
     uid_t user;       // that owns what it creates

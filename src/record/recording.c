@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "record/generated_code.h"
+#include "ring/ring.h"
 
 void recording_start(struct recording *recording)
 {
@@ -15,8 +16,30 @@ void recording_start(struct recording *recording)
     recording->catalog.start_ns = recording->start_ns;
 }
 
+void recording_restart(struct recording *recording)
+{
+    recording->start_ns = clock_read_ns(CLOCK_REALTIME);
+    recording->start_monotonic_ns = clock_now_ns();
+    VECTOR_EACH (item, &recording->processes) {
+        struct health *health = &(*item)->health, old = *health;
+        (*item)->is_forgotten = (*item)->has_ended;
+        // Only what is true of the process, and not of a stretch of time, stays.
+        *health = (struct health){.pid = old.pid,
+                                  .start_ns = (uint64_t)recording->start_ns,
+                                  .rejected_concurrent = old.rejected_concurrent,
+                                  .buffer_corrupted = old.buffer_corrupted,
+                                  .not_recorded = old.not_recorded,
+                                  .other_protocol = old.other_protocol,
+                                  .own_malloc = old.own_malloc,
+                                  .earlier_malloc = old.earlier_malloc,
+                                  .deepbind_unseen = old.deepbind_unseen};
+        memcpy(health->process, old.process, sizeof old.process);
+    }
+}
+
 void recording_destroy(struct recording *recording)
 {
+    error_destroy(recording->trouble);
     VECTOR_EACH (process, &recording->processes) {
         recording_end_process(*process);
         free(*process);
@@ -57,16 +80,19 @@ struct process *recording_first_process(const struct recording *recording)
 }
 
 uint32_t recording_add_path(struct recording *recording, struct process *process,
-                            struct unwind_path *path)
+                            struct unwind_path *path, bool has_guessed_bounds)
 {
     process->health.samples++;
-    process->health.truncated_stacks += !path->is_whole;
+    process->health.truncated_stacks += !path->is_whole && !has_guessed_bounds;
+    if (!path->is_whole && has_guessed_bounds && !process->health.client_error)
+        process->health.client_error = RING_ERROR_INVALID_STACK_BOUNDS;
 
     // Each frame's note is its node.
     struct unwind_frame *frames = path->frames.items;
     uint32_t node = path->kept ? frames[path->kept - 1].note : CALL_TREE_ROOT;
     if (!path->is_whole)
-        node = recording_named_stack(recording, "[truncated]");
+        node = recording_named_stack(recording,
+                                     has_guessed_bounds ? RECORDING_INVALID_BOUNDS : "[truncated]");
     for (size_t i = path->kept; i < path->frames.count; i++) {
         if (frames[i].tag != ADDRESS_SPACE_HIDDEN)
             node = call_tree_child(&recording->tree, node, frames[i].tag);

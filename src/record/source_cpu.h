@@ -23,4 +23,5 @@ MUST_CHECK struct error *source_perf_create(struct recording *recording,
 
 MUST_CHECK struct error *source_timer_create(struct recording *recording,
                                              const struct cpu_options *options,
-                                             const char *client_library, struct source **source);
+                                             const struct client_options *client,
+                                             struct source **source);

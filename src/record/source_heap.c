@@ -1,27 +1,8 @@
 #include "record/source_heap.h"
 
-#include <stdio.h>
-
 #include "base/memory.h"
-#include "record/heap_tally.h"
+#include "record/heap_export.h"
 #include "record/hub.h"
-#include "record/preflight.h"
-
-enum column {
-    ALLOC_OBJECTS,
-    ALLOC_SPACE,
-    INUSE_OBJECTS,
-    INUSE_SPACE,
-    PEAK_OBJECTS,
-    PEAK_SPACE
-};
-
-struct heap_source {
-    struct source source;
-    struct hub hub;
-    uint64_t max_buckets;
-    struct machine_registers registers;
-};
 
 struct event {
     enum ring_record_kind kind;
@@ -29,231 +10,236 @@ struct event {
     uint64_t address, size_or_target;
 };
 
-struct process_heap {
-    struct heap_tally tally;
-    struct heap_estimate lost;
-    uint64_t peak_private_bytes;
+struct heap_source {
+    struct hub hub; // which starts with the source
+    uint64_t max_buckets, seeds;
+    struct machine_registers registers;
     // Events wait here while their slots in the table of live blocks are fetched from memory.
+    struct heap_tally *events_tally;
     struct event events[16];
     size_t event_count;
 };
 
-static void start_client(void *context, struct client *client)
+static void start_tally(struct heap_source *self, struct heap_tally *tally, uint64_t interval)
 {
-    const struct heap_source *self = context;
-    struct process_heap *heap = NEW(struct process_heap);
-    heap->tally.interval = self->hub.settings.interval;
-    heap->tally.max_buckets = self->max_buckets;
-    heap->tally.random = hash_pair(self->hub.settings.token, self->hub.recording->processes.count);
-    client->process->tally = heap;
+    *tally = (struct heap_tally){.interval = interval,
+                                 .max_buckets = self->max_buckets,
+                                 .random = hash_pair(self->hub.settings.token, ++self->seeds)};
 }
 
-static void flush_events(struct process_heap *heap)
+static void start_process(struct hub *hub, struct process *process)
 {
-    for (const struct event *event = heap->events; event < heap->events + heap->event_count;
+    struct process_heaps *heaps = NEW(struct process_heaps);
+    start_tally((struct heap_source *)hub, &heaps->of_malloc, hub->settings.interval);
+    process->tally = heaps;
+}
+
+static void flush_events(struct heap_source *self)
+{
+    for (const struct event *event = self->events; event < self->events + self->event_count;
          event++) {
         if (event->kind == RING_ALLOCATION)
-            heap_tally_allocate(&heap->tally, event->address, event->size_or_target, event->stack);
+            heap_tally_allocate(self->events_tally, event->address, event->size_or_target,
+                                event->stack);
         else if (event->kind == RING_FREE)
-            heap_tally_free(&heap->tally, event->address);
+            heap_tally_free(self->events_tally, event->address);
         else
-            heap_tally_move(&heap->tally, event->address, event->size_or_target);
+            heap_tally_move(self->events_tally, event->address, event->size_or_target);
     }
-    heap->event_count = 0;
+    self->event_count = 0;
 }
 
-static inline void queue_event(struct process_heap *heap, enum ring_record_kind kind,
-                               uint64_t address, uint64_t size_or_target, uint32_t stack)
+static inline void queue_event(struct heap_source *self, struct heap_tally *tally,
+                               struct event event)
 {
-    if (heap->event_count == COUNT_OF(heap->events))
-        flush_events(heap);
-    map_prefetch(&heap->tally.block_by_address, address);
-    heap->events[heap->event_count++] = (struct event){kind, stack, address, size_or_target};
+    if (self->event_count == COUNT_OF(self->events) || tally != self->events_tally)
+        flush_events(self);
+    self->events_tally = tally;
+    map_prefetch(&tally->block_by_address, event.address);
+    self->events[self->event_count++] = event;
 }
 
-static void take_allocation(struct heap_source *self, struct client *client,
+// Null for a named heap that has had no sample.
+static inline struct heap_tally *tally_of(const struct client *client, uint64_t key)
+{
+    struct process_heaps *heaps = client->process->tally;
+    uint64_t number = key & RING_IN_TRANSIT ? 0 : key >> RING_HEAP_SHIFT;
+    if (!number)
+        return &heaps->of_malloc;
+    return number < heaps->named.count && heaps->named.items[number]
+               ? &heaps->named.items[number]->tally
+               : NULL;
+}
+
+static bool define_heap(struct heap_source *self, struct client *client, uint64_t key,
+                        const struct ring_heap *description)
+{
+    struct process_heaps *heaps = client->process->tally;
+    uint64_t number = key >> RING_HEAP_SHIFT;
+    if (!number || number >= RING_HEAPS || description->interval - 1 >= RING_MAX_INTERVAL)
+        return false;
+    while (heaps->named.count <= number)
+        VECTOR_PUSH(&heaps->named, NULL);
+    struct named_heap **heap = &heaps->named.items[number];
+    if (!*heap) {
+        start_tally(self, &(*heap = NEW(struct named_heap))->tally, description->interval);
+        memcpy((*heap)->name,
+               *description->name ? description->name : (char[RING_HEAP_NAME_SIZE]){"unnamed"},
+               RING_HEAP_NAME_SIZE - 1);
+    }
+    return true;
+}
+
+// `caller`, if not 0, is the return address at which the stack starts.
+static uint32_t unwind_allocation(struct heap_source *self, struct process *process,
+                                  const struct ring_allocation *record,
+                                  const struct ring_stack_bytes *bytes, uint64_t caller)
+{
+    if (!bytes->size) {
+        process->health.samples++;
+        return recording_named_stack(self->hub.recording, RECORDING_INVALID_BOUNDS);
+    }
+    uint64_t *values = self->registers.values;
+    values[REGISTER_IP] = record->registers.ip;
+    values[REGISTER_SP] = record->registers.sp;
+    values[REGISTER_BP] = record->registers.bp;
+    values[REGISTER_BX] = record->registers.bx;
+    values[REGISTER_R12] = record->registers.r12;
+    values[REGISTER_R13] = record->registers.r13;
+    values[REGISTER_R14] = record->registers.r14;
+    values[REGISTER_R15] = record->registers.r15;
+    struct unwind_path *path = recording_path(process, record->stack.mirror);
+    struct machine_stack stack = hub_stack_of(bytes);
+    unwind_stack(&process->space.cache, &self->registers, &stack, path);
+    uint32_t node = recording_add_path(self->hub.recording, process, path, record->stack.is_guess);
+    for (size_t i = path->frames.count; caller && i-- > 0;)
+        if (path->frames.items[i].key == caller)
+            return path->frames.items[i].note;
+    return node;
+}
+
+static bool take_allocation(struct heap_source *self, struct client *client,
                             const struct ring_entry *entry)
 {
-    struct ring_allocation record;
+    struct {
+        struct ring_allocation block;
+        struct ring_heap heap;
+    } record;
     struct ring_stack_bytes bytes;
-    if (!ring_reader_copy(&client->ring, entry, &record, sizeof record) ||
-        !ring_reader_stack(&client->ring, entry, sizeof record, &record.stack, &bytes))
-        return;
-    uint64_t *values = self->registers.values;
-    values[REGISTER_IP] = record.registers.ip;
-    values[REGISTER_SP] = record.registers.sp;
-    values[REGISTER_BP] = record.registers.bp;
-    values[REGISTER_BX] = record.registers.bx;
-    values[REGISTER_R12] = record.registers.r12;
-    values[REGISTER_R13] = record.registers.r13;
-    values[REGISTER_R14] = record.registers.r14;
-    values[REGISTER_R15] = record.registers.r15;
+    bool is_named = entry->kind == RING_NAMED_ALLOCATION;
+    if (is_named ? !ring_reader_copy(&client->ring, entry, &record, sizeof record) ||
+                       !define_heap(self, client, record.block.address, &record.heap)
+                 : !ring_reader_copy(&client->ring, entry, &record.block, sizeof record.block))
+        return false;
+    struct heap_tally *tally = tally_of(client, record.block.address);
+    if (!tally ||
+        !ring_reader_stack(&client->ring, entry, is_named ? sizeof record : sizeof record.block,
+                           &record.block.stack, &bytes))
+        return false;
+    uint32_t stack = unwind_allocation(self, client->process, &record.block, &bytes,
+                                       is_named ? record.heap.caller : 0);
+    if (record.block.replaces)
+        queue_event(self, tally, (struct event){RING_FREE, 0, record.block.replaces, 0});
+    queue_event(self, tally,
+                (struct event){RING_ALLOCATION, stack, record.block.address, record.block.size});
+    return true;
+}
 
-    struct process *process = client->process;
-    uint32_t stack;
-    if (bytes.size) {
-        struct unwind_path *path = recording_path(process, record.stack.mirror);
-        unwind_stack(
-            &process->space.cache, &self->registers,
-            &(struct machine_stack){bytes.data, bytes.address, bytes.size, bytes.unchanged}, path);
-        stack = recording_add_path(self->hub.recording, process, path);
+static void take_record(struct hub *hub, struct client *client, const struct ring_entry *entry)
+{
+    struct heap_source *self = (struct heap_source *)hub;
+    struct ring_move move = {0};
+    if (entry->kind == RING_ALLOCATION || entry->kind == RING_NAMED_ALLOCATION) {
+        client->ring.corrupted |= !take_allocation(self, client, entry);
+    } else if (entry->kind == RING_FREE
+                   ? ring_reader_copy(&client->ring, entry, &move, sizeof(struct ring_free))
+                   : entry->kind == RING_MOVE &&
+                         ring_reader_copy(&client->ring, entry, &move, sizeof move)) {
+        struct heap_tally *tally = tally_of(client, move.from);
+        if (tally)
+            queue_event(self, tally, (struct event){entry->kind, 0, move.from, move.to});
     } else {
-        process->health.samples++;
-        stack = recording_named_stack(self->hub.recording, "[invalid stack bounds]");
-    }
-    if (record.replaces)
-        queue_event(process->tally, RING_FREE, record.replaces, 0, 0);
-    queue_event(process->tally, RING_ALLOCATION, record.address, record.size, stack);
-}
-
-static void take_record(void *context, struct client *client, const struct ring_entry *entry)
-{
-    struct ring_free release;
-    struct ring_move move;
-    if (entry->kind == RING_ALLOCATION)
-        take_allocation(context, client, entry);
-    else if (entry->kind == RING_FREE &&
-             ring_reader_copy(&client->ring, entry, &release, sizeof release))
-        queue_event(client->process->tally, RING_FREE, release.address, 0, 0);
-    else if (entry->kind == RING_MOVE && ring_reader_copy(&client->ring, entry, &move, sizeof move))
-        queue_event(client->process->tally, RING_MOVE, move.from, move.to, 0);
-    else
         client->ring.corrupted = true;
-}
-
-static void end_client(void *context, struct client *client)
-{
-    (void)context;
-    struct process_heap *heap = client->process->tally;
-    flush_events(heap);
-    heap_tally_seal(&heap->tally);
-    heap->lost =
-        (struct heap_estimate){(int64_t)client->lost_objects, (int64_t)client->lost_weight};
-    heap->peak_private_bytes = client->peak_private_bytes;
-    client->process->health.folded_buckets = heap->tally.folded_buckets;
-}
-
-static const struct hub_handler handler = {start_client, take_record, end_client, false};
-
-// Memory that bypasses malloc shows only as a gap between the heap and what was resident.
-static void note_unseen_memory(const struct recording *recording, struct process *process,
-                               struct heap_estimate peak)
-{
-    enum {
-        BLOCK_OVERHEAD = 24,
-        NOISE_IN_INTERVALS = 8,
-        SMALLEST_GAP = 32 << 20
-    };
-    const struct process_heap *heap = process->tally;
-    uint64_t seen = (uint64_t)(peak.bytes + peak.objects * BLOCK_OVERHEAD + heap->lost.bytes);
-    // A forked child's resident memory is mostly its parent's.
-    if (process->is_fork || heap->peak_private_bytes <
-                                2 * seen + NOISE_IN_INTERVALS * heap->tally.interval + SMALLEST_GAP)
-        return;
-    process->health.unseen_bytes = heap->peak_private_bytes - (uint64_t)peak.bytes;
-    struct image *image = process->executable == CATALOG_NONE
-                              ? NULL
-                              : recording->catalog.modules.items[process->executable]->image;
-    const char *other =
-        image && image_is_readable(image) ? preflight_other_allocator(image->file) : NULL;
-    snprintf(process->health.other_allocator, HEALTH_TEXT_SIZE, "%s", other ? other : "");
-}
-
-static void export_row(struct exporter *exporter, const struct process *process,
-                       const struct heap_row *row)
-{
-    int64_t *values = exporter_add_sample(exporter, process, row->stack);
-    values[ALLOC_OBJECTS] = row->allocated.objects;
-    values[ALLOC_SPACE] = row->allocated.bytes;
-    // An exec released whatever the previous program held.
-    values[INUSE_OBJECTS] = process->was_replaced ? 0 : row->in_use.objects;
-    values[INUSE_SPACE] = process->was_replaced ? 0 : row->in_use.bytes;
-    values[PEAK_OBJECTS] = row->peak.objects;
-    values[PEAK_SPACE] = row->peak.bytes;
-    if (row->has_size)
-        profile_add_number_label(exporter->result->profile, "bytes", (int64_t)row->size, "bytes");
-    if (process->exited_early)
-        profile_add_text_label(exporter->result->profile, "exited", "true");
-}
-
-static void export_process(struct exporter *exporter, struct process *process)
-{
-    const struct process_heap *heap = process->tally;
-    struct heap_estimate peak = {0, 0};
-    struct heap_row row;
-    for (size_t cursor = 0;
-         heap_tally_next_row(&heap->tally, process->health.start_ns, &cursor, &row);) {
-        export_row(exporter, process, &row);
-        peak.objects += row.peak.objects;
-        peak.bytes += row.peak.bytes;
     }
-    if (heap->lost.bytes || heap->lost.objects)
-        export_row(exporter, process,
-                   &(struct heap_row){.stack = recording_named_stack(exporter->recording, "[lost]"),
-                                      .allocated = heap->lost});
-    note_unseen_memory(exporter->recording, process, peak);
 }
+
+static void update(struct hub *hub, struct client *client, uint64_t lost_weight,
+                   uint64_t lost_objects)
+{
+    struct process_heaps *heaps = client->process->tally;
+    flush_events((struct heap_source *)hub);
+    heaps->lost.objects = value_add(heaps->lost.objects, (int64_t)lost_objects);
+    heaps->lost.bytes = value_add(heaps->lost.bytes, (int64_t)lost_weight);
+    heaps->peak_private_bytes = client->peak_private_bytes;
+}
+
+static void end_process(struct process *process)
+{
+    struct process_heaps *heaps = process->tally;
+    heap_tally_seal(&heaps->of_malloc);
+    VECTOR_EACH (heap, &heaps->named)
+        if (*heap)
+            heap_tally_seal(&(*heap)->tally);
+}
+
+static const struct hub_handler handler = {start_process, take_record, update, end_process, false};
 
 static void export(struct source *source, struct recorded_profile *result)
 {
-    static const char *const types[] = {"alloc_objects", "alloc_space",  "inuse_objects",
-                                        "inuse_space",   "peak_objects", "peak_space"};
-    struct heap_source *self = (struct heap_source *)source;
-    struct exporter exporter;
-    exporter_start(&exporter, self->hub.recording, result);
-    struct profile *profile = result->profile;
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        profile_add_sample_type(profile, types[i], i % 2 ? "bytes" : "count");
-    profile->default_sample_type = profile_intern(profile, "inuse_space");
-    profile->period_type.type = profile_intern(profile, "space");
-    profile->period_type.unit = profile_intern(profile, "bytes");
-    profile->period = (int64_t)self->hub.settings.interval;
-    VECTOR_EACH (process, &self->hub.recording->processes)
-        export_process(&exporter, *process);
-    exporter_finish(&exporter);
+    const struct hub *hub = (struct hub *)source;
+    heap_export(hub->recording, hub->settings.interval, result);
 }
 
-static int64_t poll_rings(struct source *source)
+static void forget_process(struct process *process)
 {
-    return hub_poll(&((struct heap_source *)source)->hub);
+    struct process_heaps *heaps = process->tally;
+    if (!heaps)
+        return;
+    heap_tally_destroy(&heaps->of_malloc);
+    VECTOR_EACH (heap, &heaps->named) {
+        if (*heap)
+            heap_tally_destroy(&(*heap)->tally);
+        free(*heap);
+    }
+    VECTOR_FREE(&heaps->named);
+    free(heaps);
+    process->tally = NULL;
 }
 
-static void stop(struct source *source, const struct rusage *usage)
+static void restart(struct source *source)
 {
-    hub_stop(&((struct heap_source *)source)->hub, usage);
+    struct hub *hub = (struct hub *)source;
+    hub_restart(hub);
+    VECTOR_EACH (process, &hub->recording->processes) {
+        forget_process(*process);
+        if (!(*process)->has_ended)
+            start_process(hub, *process);
+    }
 }
 
 static void destroy(struct source *source)
 {
-    struct heap_source *self = (struct heap_source *)source;
-    hub_close(&self->hub);
-    VECTOR_EACH (process, &self->hub.recording->processes) {
-        heap_tally_destroy(&((struct process_heap *)(*process)->tally)->tally);
-        free((*process)->tally);
-    }
-    environment_destroy(&source->environment);
-    free(self);
+    struct hub *hub = (struct hub *)source;
+    hub_close(hub);
+    VECTOR_EACH (process, &hub->recording->processes)
+        forget_process(*process);
+    free(hub);
 }
 
 struct error *source_heap_create(struct recording *recording, const struct heap_options *options,
                                  struct source **source)
 {
     struct heap_source *self = NEW(struct heap_source);
-    self->source =
-        (struct source){.poll = poll_rings, .stop = stop, .export = export, .destroy = destroy};
     self->registers.known = REGISTERS_PRESERVED | 1 << REGISTER_IP | 1 << REGISTER_SP;
     self->max_buckets = options->max_buckets;
     self->hub = (struct hub){
+        .source = {.restart = restart, .export = export, .destroy = destroy},
         .recording = recording,
         .settings = {.interval = options->interval_bytes,
                      .capacity = options->ring_bytes,
-                     .block_timeout_us = options->block_timeout_us},
+                     .block_timeout_us = options->block_timeout_us,
+                     .purpose = RING_FOR_HEAP},
         .handler = &handler,
-        .context = self,
     };
-    struct error *err = hub_open(&self->hub, options->client_library, &self->source);
-    if (err)
-        destroy(&self->source);
-    *source = err ? NULL : &self->source;
-    return err;
+    return hub_open(&self->hub, &options->client, source);
 }

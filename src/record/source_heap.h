@@ -4,7 +4,7 @@
 #include "record/source.h"
 
 struct heap_options {
-    const char *client_library;
+    struct client_options client;
     uint64_t interval_bytes;
     uint64_t ring_bytes; // a power of two
     uint64_t block_timeout_us;

@@ -22,6 +22,8 @@ struct perf_source {
     struct map event_by_thread_and_ring; // when attaching
     int64_t cpu_at_start_ns, cpu_lately_ns;
     uint64_t lost, throttles, samples, weight;
+    uint64_t lost_counted;
+    struct cpu_totals earlier; // what is accounted for by the windows before this one
 };
 
 // A thread that starts while we attach can inherit an event and be given one too.
@@ -193,32 +195,70 @@ static void find_totals(struct perf_source *self, struct perf_counts counts,
         totals->ns_per_weight = 1;
 }
 
-static void stop(struct source *source, const struct rusage *usage)
+static void take_stock(struct perf_source *self, struct perf_counts counts,
+                       const struct rusage *usage)
 {
-    struct perf_source *self = (struct perf_source *)source;
-    struct perf_counts counts = perf_events_stop(&self->events);
-    perf_queue_stop(&self->queue);
-    take_batch(source);
-    take_batch(source);
-    perf_events_close(&self->events);
     find_totals(self, counts, usage);
-
     struct process *first = recording_first_process(self->tally.recording);
     if (!first)
         return;
     // A record of loss is written only when a later record fits.
-    first->health.lost_samples = MAX(self->lost, counts.lost);
+    uint64_t lost = MAX(MAX(self->lost, counts.lost), self->lost_counted) - self->lost_counted;
+    self->lost_counted += lost;
+    first->health.lost_samples += lost;
     first->health.throttled = self->throttles;
     first->health.shrunk_ring_bytes = self->events.was_shrunk ? self->events.ring_size : 0;
     uint64_t mean_weight =
         self->samples ? self->weight / self->samples : NS_PER_SECOND / self->options.hz;
-    cpu_tally_add_missing(&self->tally, first, "[lost]", first->health.lost_samples * mean_weight);
+    cpu_tally_add_missing(&self->tally, first, "[lost]", lost * mean_weight);
+}
+
+// The samples must be no older than the counts, or the difference would look like time unsampled.
+static void catch_up(struct source *source)
+{
+    enum {
+        NAP_US = 2000,
+        MOST_NAPS = 500
+    };
+    struct perf_source *self = (struct perf_source *)source;
+    struct perf_counts counts = perf_events_read(&self->events);
+    uint64_t now_ns = (uint64_t)clock_now_ns();
+    for (int naps = 0; self->queue.complete_until < now_ns && naps < MOST_NAPS; naps++)
+        usleep(NAP_US);
+    take_batch(source);
+    take_stock(self, counts, NULL);
+}
+
+static void restart(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    int64_t sampled_ns =
+                (int64_t)((double)cpu_tally_restart(&self->tally) * self->totals.ns_per_weight),
+            gap_ns = MAX(self->totals.cpu_ns - self->earlier.cpu_ns - sampled_ns, 0);
+    self->earlier.cpu_ns += sampled_ns + gap_ns;
+    self->earlier.hidden_kernel_ns += self->totals.hidden_kernel_ns ? gap_ns : 0;
+    self->throttles = 0;
+}
+
+static void stop(struct source *source, const struct rusage *usage)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    perf_events_stop(&self->events);
+    struct perf_counts counts = perf_events_read(&self->events);
+    perf_queue_stop(&self->queue);
+    take_batch(source);
+    take_batch(source);
+    perf_events_close(&self->events);
+    take_stock(self, counts, usage);
 }
 
 static void export(struct source *source, struct recorded_profile *result)
 {
     struct perf_source *self = (struct perf_source *)source;
-    cpu_tally_export(&self->tally, &self->totals, result);
+    struct cpu_totals totals = self->totals;
+    totals.cpu_ns -= self->earlier.cpu_ns;
+    totals.hidden_kernel_ns -= MIN(self->earlier.hidden_kernel_ns, totals.hidden_kernel_ns);
+    cpu_tally_export(&self->tally, &totals, result);
 }
 
 static void destroy(struct source *source)
@@ -242,6 +282,8 @@ struct error *source_perf_create(struct recording *recording, const struct cpu_o
     self->source = (struct source){.fd = -1,
                                    .attach = attach,
                                    .poll = take_batch,
+                                   .catch_up = catch_up,
+                                   .restart = restart,
                                    .stop = stop,
                                    .export = export,
                                    .destroy = destroy};

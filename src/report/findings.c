@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/health.h"
 #include "profile/units.h"
+#include "report/style.h"
 
 PRINTF_LIKE(4)
 static void add(struct findings *findings, bool is_loss, const char *remedy, const char *format,
@@ -40,9 +41,22 @@ static void add_losses(struct findings *findings, const struct health *sum)
             "%" PRIu64 " frees were lost", sum->lost_frees);
     if (sum->unfollowed_children)
         add(findings, true,
-            "they could not reach the collector (no free descriptor, or another network "
-            "namespace); profile them directly",
+            "they are static or setuid, were given another environment, began after an attach, or "
+            "could not reach the collector; profile them directly",
             "%" PRIu64 " child processes were not followed", sum->unfollowed_children);
+    if (sum->outliving_processes)
+        add(findings, true,
+            "a recording ends with its first process; keep a daemon in the foreground, or attach "
+            "with -p",
+            "%" PRIu64 " processes outlived the first, and were followed no further",
+            sum->outliving_processes);
+    if (sum->hit_guardrail)
+        add(findings, true, "raise --max-memory or --max-cpu, or take fewer samples",
+            "the recording was cut short by a guardrail");
+    if (sum->named_heaps)
+        add(findings, false,
+            "an arena's blocks may lie inside malloc's; -tagfocus heap=NAME picks one heap",
+            "totals add up named heaps and malloc's");
     if (sum->truncated_stacks)
         add(findings, sum->truncated_stacks * 100 > sum->samples,
             "they end in [truncated]: too deep to copy, or through code with no unwind "
@@ -121,13 +135,26 @@ static void add_blind_spots(struct findings *findings, const struct health *heal
     if (health->buffer_corrupted)
         add(findings, true, "figures stop at that moment; look for a stray write in the program",
             "%s overwrote the profiler's buffer", who);
+    if (health->rejected_concurrent)
+        add(findings, true, "wait for that one to end, or have it dump with SIGUSR1",
+            "%s was not recorded, because another recorder had it", who);
+    if (health->client_error == 2)
+        add(findings, true,
+            "their samples are counted, under [invalid stack bounds]; end a coroutine's stack with "
+            "a null return address",
+            "%s ran on stacks whose bounds could not be found", who);
+    if (health->other_protocol)
+        add(findings, true, "link it with this version's libtrueprof-heap.a",
+            "%s has another version's client in it, and was not recorded", who);
     if (health->not_recorded)
         add(findings, true,
             "its limit on descriptors, file size or address space left no room for a buffer; raise "
             "it or lower --buffer-size",
             "%s was not recorded", who);
-    if (health->own_malloc)
-        add(findings, true, "link its allocator as a shared library, or build without it",
+    if (health->own_malloc && !health->named_heaps)
+        add(findings, true,
+            "link its allocator as a shared library, or have it report to a named heap "
+            "(trueprof/heap.h)",
             "%s defines its own malloc, so its heap was not seen", who);
     if (health->earlier_malloc)
         add(findings, true,
@@ -166,6 +193,18 @@ void findings_destroy(struct findings *findings)
         free(finding->remedy);
     }
     VECTOR_FREE(&findings->list);
+}
+
+void findings_print(const struct finding *finding, const struct terminal *terminal,
+                    struct buffer *out)
+{
+    buffer_printf(out, "  %s%s:%s ",
+                  style_code(terminal, finding->is_loss ? STYLE_HOT : STYLE_WARM),
+                  finding->is_loss ? "warning" : "note", style_code(terminal, STYLE_PLAIN));
+    text_append_printable(out, finding->what);
+    buffer_puts(out, "; ");
+    text_append_printable(out, finding->remedy);
+    buffer_putc(out, '\n');
 }
 
 void findings_print_warning(const struct profile *profile, struct buffer *out)

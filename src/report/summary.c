@@ -66,18 +66,10 @@ static void print_findings(const struct profile *profile, const struct terminal 
 {
     AUTO(findings_destroy) struct findings findings;
     findings_collect(&findings, profile);
-    for (size_t i = 0; i < MIN(findings.list.count, (size_t)MOST_FINDINGS); i++) {
-        const struct finding *finding = &findings.list.items[i];
-        buffer_printf(out, "  %s%s:%s ",
-                      style_code(terminal, finding->is_loss ? STYLE_HOT : STYLE_WARM),
-                      finding->is_loss ? "warning" : "note", style_code(terminal, STYLE_PLAIN));
-        text_append_printable(out, finding->what);
-        buffer_puts(out, "; ");
-        text_append_printable(out, finding->remedy);
-        buffer_putc(out, '\n');
-    }
+    for (size_t i = 0; i < MIN(findings.list.count, (size_t)MOST_FINDINGS); i++)
+        findings_print(&findings.list.items[i], terminal, out);
     if (findings.list.count > MOST_FINDINGS)
-        buffer_printf(out, "  and %zu more, in the profile's comments\n",
+        buffer_printf(out, "  and %zu more, which `trueprof health` lists\n",
                       findings.list.count - MOST_FINDINGS);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "ring/presence.h"
 
 struct error *ring_reader_open(struct ring_reader *reader, int fd, uint64_t capacity)
 {
@@ -15,10 +16,21 @@ struct error *ring_reader_open(struct ring_reader *reader, int fd, uint64_t capa
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) != 0 ||
         (uint64_t)status.st_size != ring_mapping_size(capacity))
         return error_create("the client's ring is not sealed at the agreed size");
-    void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (mapping == MAP_FAILED)
-        return error_from_errno("cannot map the client's ring");
+    size_t size = (size_t)status.st_size;
+    char *page = mmap(NULL, PRESENCE_PAGE_SIZE + size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void *mapping = page == MAP_FAILED
+                        ? page
+                        : mmap(page + PRESENCE_PAGE_SIZE, size, PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_FIXED, fd, 0);
+    if (mapping == MAP_FAILED) {
+        struct error *err = error_from_errno("cannot map the client's ring");
+        munmap(page, PRESENCE_PAGE_SIZE + size);
+        return err;
+    }
+    madvise(mapping, size, MADV_DONTFORK);
     *reader = (struct ring_reader){.header = mapping};
+    presence_announce(mapping);
     ring_find_lanes(mapping, capacity, reader->lanes);
     return NULL;
 }
@@ -36,8 +48,9 @@ void ring_reader_close(struct ring_reader *reader)
 {
     if (!reader->header)
         return;
-    atomic_store(&reader->header->closed, 1);
-    munmap(reader->header, ring_mapping_size(reader->lanes[RING_MAIN].capacity));
+    presence_withdraw(reader->header);
+    munmap((char *)reader->header - PRESENCE_PAGE_SIZE,
+           PRESENCE_PAGE_SIZE + ring_mapping_size(reader->lanes[RING_MAIN].capacity));
     reader->header = NULL;
     reset_mirrors(reader);
 }
@@ -45,6 +58,7 @@ void ring_reader_close(struct ring_reader *reader)
 uint64_t ring_reader_refresh(struct ring_reader *reader)
 {
     uint64_t total = 0;
+    reader->corrupted |= !presence_is_intact(reader->header);
     // The spill first: whatever the main lane got before those records is then in the batch too.
     for (int id = RING_SPILL; id >= RING_MAIN; id--) {
         // Pairs with the release in ring_commit.
@@ -161,7 +175,19 @@ bool ring_reader_stack(struct ring_reader *reader, const struct ring_entry *entr
                        const struct ring_stack *stack, struct ring_stack_bytes *bytes)
 {
     uint64_t size = (uint64_t)stack->line_count * RING_LINE_SIZE;
-    *bytes = (struct ring_stack_bytes){entry->data + offset, stack->top - size, size, 0};
+    if (stack->alternate_line_count > (entry->size - offset) / RING_LINE_SIZE) {
+        reader->corrupted = true;
+        return false;
+    }
+    uint64_t alternate_size = stack->alternate_line_count * RING_LINE_SIZE;
+    *bytes = (struct ring_stack_bytes){entry->data + offset + alternate_size,
+                                       stack->top - size,
+                                       size,
+                                       0,
+                                       entry->data + offset,
+                                       stack->alternate_address,
+                                       alternate_size};
+    offset += alternate_size;
     if (stack->mirror == RING_NO_MIRROR && size == entry->size - offset)
         return true;
     if (stack->mirror < RING_MIRRORS && size <= RING_MIRROR_SIZE) {

@@ -26,6 +26,8 @@ struct ring_stack_bytes {
     const unsigned char *data; // valid until the next record is taken
     uint64_t address, size;
     uint64_t unchanged; // bytes at the top that are as the last record through this mirror had them
+    const unsigned char *alternate_data;
+    uint64_t alternate_address, alternate_size;
 };
 
 // Maps a client's memfd, which the caller may then close.

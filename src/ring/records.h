@@ -1,7 +1,23 @@
-// What a client and the collector say to each other. Both come from one build.
+// What a client and the collector say to each other. Programs that are linked with the client
+// outlive their collector's version, so change RING_PROTOCOL with anything here or in ring.h, and
+// only ever add to the end of the settings and the hello.
 #pragma once
 
 #include "ring/ring.h"
+
+enum {
+    RING_PROTOCOL = 1
+};
+
+// A program that has the client linked in has a section of this name.
+#define RING_LINKED_IN_SECTION ".trueprof"
+
+#define RING_MAX_INTERVAL (UINT64_C(1) << 40)
+
+enum ring_purpose {
+    RING_FOR_HEAP = 1,
+    RING_FOR_CPU
+};
 
 // The collector puts its settings in this variable: the fields of `ring_settings`, in order,
 // in hexadecimal, each followed by a colon.
@@ -13,6 +29,7 @@ struct ring_settings {
     uint64_t interval;         // mean bytes, or nanoseconds of CPU, between samples
     uint64_t capacity;         // of the main lane
     uint64_t block_timeout_us; // how long to wait on a full ring; 0 drops at once
+    uint64_t purpose;
 };
 
 enum {
@@ -35,6 +52,7 @@ enum ring_hello_flag {
     RING_HELLO_EARLIER_MALLOC = 1 << 2,   // a library in front of the client does
     RING_HELLO_DEEPBIND_UNSEEN = 1 << 3,  // libc's symbols could not be redirected
     RING_HELLO_RING_UNAVAILABLE = 1 << 4, // no descriptor comes with this message
+    RING_HELLO_LINKED_IN = 1 << 5,        // it sees named heaps only
 };
 
 // The only message on the socket. The ring's descriptor travels with it.
@@ -44,6 +62,24 @@ struct ring_hello {
     // The two differ when a vfork child happens to connect on its parent's behalf.
     int32_t owner_pid, sender_pid;
     char name[20];
+    uint64_t protocol;
+};
+
+enum ring_attach_outcome {
+    RING_ATTACH_FAILED,
+    RING_ATTACH_DONE,
+    RING_ATTACH_BUSY,
+    RING_ATTACH_NO_RING
+};
+
+// The argument of the client's trueprof_attach and trueprof_detach, which set the last three.
+// It needs no socket, and so crosses network namespaces.
+struct ring_attachment {
+    uint64_t protocol;
+    struct ring_settings settings;
+    int32_t ring_fd; // the caller's to close
+    uint32_t outcome;
+    uint32_t blind_spots; // as flags of a hello
 };
 
 enum ring_record_kind {
@@ -53,6 +89,7 @@ enum ring_record_kind {
     RING_MOVE,
     RING_RESET_MIRRORS,
     RING_CPU_SAMPLE,
+    RING_NAMED_ALLOCATION,
 };
 
 // Every object that is loaded now; it replaces the previous list. `ring_object`s follow.
@@ -98,10 +135,14 @@ enum {
 // The stack's bytes from `top - line_count * RING_LINE_SIZE` up to `top`.
 // With a mirror, a bitmap of 64-bit words follows, then the lines whose bits are set; both count
 // down from the top. With RING_NO_MIRROR, all the bytes follow, in address order.
+// A handler on an alternate stack has that stack's lines, whole, in front of all this.
 struct ring_stack {
     uint64_t top;
     uint32_t line_count;
-    uint32_t mirror;
+    uint16_t mirror;
+    uint16_t is_guess; // it is not the thread's own, and its end is unknown
+    uint64_t alternate_address;
+    uint64_t alternate_line_count;
 };
 
 // What a call preserves, which is all that unwinding from a call site needs.
@@ -115,6 +156,20 @@ struct ring_allocation {
     uint64_t replaces; // a block that this one's realloc released, or 0
     struct ring_saved_registers registers;
     struct ring_stack stack;
+};
+
+// A named heap's blocks have keys in place of addresses, with the heap's number above this bit.
+enum {
+    RING_HEAP_SHIFT = 48,
+    RING_HEAPS = 256, // 0 is malloc's
+    RING_HEAP_NAME_SIZE = 64
+};
+
+// In a RING_NAMED_ALLOCATION, it stands between the `ring_allocation` and the stack's bytes.
+struct ring_heap {
+    uint64_t interval;
+    uint64_t caller; // the return address of the leaf frame
+    char name[RING_HEAP_NAME_SIZE];
 };
 
 enum {

@@ -16,6 +16,7 @@
 
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -34,6 +35,7 @@ enum ring_client_error {
 };
 
 enum {
+    RING_COLLECTOR_IS_GONE = 1 << 30,
     RING_HEADER_SIZE = 4096,
     RING_PREFETCH_DISTANCE = 2048,
     RING_MIN_CAPACITY = 64 << 10,
@@ -47,6 +49,7 @@ struct ring_header {
     alignas(64) _Atomic uint64_t write_position[RING_LANES];
     _Atomic uint32_t sample_in_flight; // still set after an exit: that sample was lost
 
+    // The collector takes these counts out as it goes.
     alignas(64) _Atomic uint64_t lost_samples;
     _Atomic uint64_t lost_weight;  // what they stood for: bytes, or nanoseconds of CPU
     _Atomic uint64_t lost_objects; // likewise, in blocks
@@ -54,12 +57,19 @@ struct ring_header {
     _Atomic uint64_t blocked_ns;
     _Atomic uint64_t unfollowed_children; // forked, and then unable to reach the collector
     _Atomic uint64_t unsampled_threads;   // for which there was no CPU timer to be had
+    _Atomic uint64_t programs_begun, programs_failed; // by exec or spawn
     _Atomic uint32_t client_error;
+    _Atomic uint32_t is_replaced; // by an exec
 
     // Written by the collector.
     alignas(64) _Atomic uint64_t read_position[RING_LANES];
-    alignas(64) _Atomic uint32_t closed; // nothing more will be read
+    alignas(64) _Atomic uint32_t collector; // with RING_COLLECTOR_IS_GONE, nothing more is read
 };
+
+static inline bool ring_is_closed(const struct ring_header *header)
+{
+    return atomic_load_explicit(&header->collector, memory_order_relaxed) & RING_COLLECTOR_IS_GONE;
+}
 
 struct ring_record {
     uint32_t size; // with this header; a multiple of 8, and at least RING_MIN_RECORD_SIZE

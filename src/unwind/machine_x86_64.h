@@ -47,14 +47,22 @@ struct machine_stack {
     uint64_t address, size;
     // So many bytes at its top are known to be as in the stack last walked for the same path.
     uint64_t unchanged;
+    // The alternate stack of a signal handler, whose callers are on the one above.
+    const unsigned char *alternate_data;
+    uint64_t alternate_address, alternate_size;
 };
 
 static inline bool machine_stack_read(const struct machine_stack *stack, uint64_t address,
                                       uint64_t *value)
 {
     uint64_t offset = address - stack->address;
-    if (offset >= stack->size || stack->size - offset < sizeof *value)
+    if (__builtin_expect(offset < stack->size && stack->size - offset >= sizeof *value, 1)) {
+        memcpy(value, stack->data + offset, sizeof *value);
+        return true;
+    }
+    offset = address - stack->alternate_address;
+    if (offset >= stack->alternate_size || stack->alternate_size - offset < sizeof *value)
         return false;
-    memcpy(value, stack->data + offset, sizeof *value);
+    memcpy(value, stack->alternate_data + offset, sizeof *value);
     return true;
 }

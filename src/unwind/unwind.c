@@ -91,8 +91,7 @@ static inline bool recover(const struct walk *walk, unsigned number, uint64_t *v
         for (size_t i = index; i-- > walk->base_index;) {
             uint64_t address = saved_address(&frames[i], frames[i + 1].sp, which);
             // In an epilogue, the rule still points below sp at registers that were popped.
-            if (frames[i].saved_at[which] &&
-                (i > walk->base_index || address >= walk->stack->address))
+            if (frames[i].saved_at[which] && (i > walk->base_index || address >= frames[i].sp))
                 return machine_stack_read(walk->stack, address, value);
         }
     } else if (index != walk->base_index) {
@@ -158,7 +157,7 @@ static size_t count_intact(const struct unwind_path *path, const struct machine_
 {
     const struct unwind_frame *frames = path->frames.items;
     uint64_t top = stack->address + stack->size, unchanged_from = top - stack->unchanged;
-    if (top != path->stack_top)
+    if (top != path->stack_top || stack->alternate_size)
         return 0;
     size_t count = path->frames.count;
     while (count && (frames[count - 1].needs == NEEDS_MORE ||
@@ -228,7 +227,8 @@ void unwind_stack(struct unwind_cache *cache, const struct machine_registers *re
     size_t intact =
         path->is_whole && path->generation == cache->generation ? count_intact(path, stack) : 0;
     path->generation = cache->generation;
-    path->stack_top = stack->address + stack->size;
+    // Frames on two stacks are not in the order of their addresses, which meeting one relies on.
+    path->stack_top = stack->alternate_size ? 0 : stack->address + stack->size;
     path->is_whole = false;
     path->kept = 0;
     if (!cache->slots)

@@ -45,10 +45,12 @@ def test_awkward_stacks_are_walked(compiler, flags):
     for size, caller in [(7006, "coroutine"), (7007, "in_thread"), (7008, "in_thread")]:
         assert stack_of(profile, size).names[:2] == ["site", caller]
 
-    # One is deeper than the largest copy, and the other's callers are on another stack.
-    cut = {row.labels["bytes"] for row in profile.samples if row.names[-1] == "[truncated]"}
-    assert cut == {7009, 7005} and profile.health_sum("truncated_stacks") == 2
     assert stack_of(profile, 7005).names[:2] == ["site", "handler"]
+    assert {"main", "_start"} <= set(stack_of(profile, 7005).names), "past the alternate stack"
+
+    # It is deeper than the largest copy.
+    cut = {row.labels["bytes"] for row in profile.samples if row.names[-1] == "[truncated]"}
+    assert cut == {7009} and profile.health_sum("truncated_stacks") == 1
 
 
 def test_plugins_loaded_at_one_address_keep_their_own_names():

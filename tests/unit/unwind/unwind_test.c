@@ -37,8 +37,10 @@ static const char *unwind(uint64_t ip, uint64_t bx, uint64_t bp, const uint64_t 
     struct machine_registers registers = {
         {[REGISTER_IP] = ip, [REGISTER_SP] = STACK, [REGISTER_BX] = bx, [REGISTER_BP] = bp},
         REGISTERS_ALL};
-    unwind_stack(&cache, &registers,
-                 &(struct machine_stack){(const void *)words, STACK, count * 8, 0}, &path);
+    unwind_stack(
+        &cache, &registers,
+        &(struct machine_stack){.data = (const void *)words, .address = STACK, .size = count * 8},
+        &path);
     unwind_cache_clear(&cache);
     memset(text, 0, sizeof text);
     for (size_t i = 0; i < path.frames.count; i++)
@@ -109,8 +111,8 @@ UNIT_TEST(a_walk_that_reuses_the_last_one_equals_a_full_walk)
                                                [REGISTER_BX] = sp + 8,
                                                [REGISTER_BP] = sp + (bits >> 20) % 3 * 16},
                                               REGISTERS_ALL};
-        struct machine_stack stack = {(const void *)words, STACK, sizeof words,
-                                      (WORDS - 1 - changed) * 8};
+        struct machine_stack stack = {
+            (const void *)words, STACK, sizeof words, (WORDS - 1 - changed) * 8, NULL, 0, 0};
         struct unwind_path fresh = {0};
         unwind_stack(&cache, &registers, &stack, &fresh);
         unwind_stack(&cache, &registers, &stack, &reused);
