@@ -98,7 +98,7 @@ def redis() -> None:
         for _ in range(61):
             before = throughput()
             with attached(server.pid):
-time.sleep(0.25)  # while it reads libc's debug information
+                time.sleep(0.25)  # while it reads libc's debug information
                 during = throughput()
             shares.append(during / statistics.mean([before, throughput()]))
     share = statistics.median(shares)
