@@ -8,6 +8,7 @@ import cpu
 import heap
 import names
 import reports
+import traces
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "heap-loop": heap.allocation_loop,
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "names": names.against_llvm,
     "reports-pprof": reports.against_pprof,
     "reports-scaling": reports.scaling,
+    "traces": traces.streaming,
 }
 
 

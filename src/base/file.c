@@ -111,6 +111,17 @@ static struct error *destination_open(struct destination *destination, const cha
     return NULL;
 }
 
+struct error *file_append(const char *path, const void *data, size_t size)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    off_t length = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    if (length >= 0 && file_write_all(fd, data, size) && fsync(fd) == 0)
+        return NULL;
+    struct error *err = error_from_errno("cannot add to %s", path);
+    return length < 0 || ftruncate(fd, length) == 0 ? err
+                                                    : error_wrap(err, "it ends in part of a dump");
+}
+
 struct error *file_check_replaceable(const char *path)
 {
     AUTO(destination_destroy) struct destination destination = {.fd = -1};

@@ -16,6 +16,8 @@ bool file_try_read(const char *path, struct buffer *out);
 // Writes beside `path` and renames into place, so an earlier file survives any failure.
 // A symbolic link is followed, and a device or pipe is written directly.
 MUST_CHECK struct error *file_replace(const char *path, const void *data, size_t size);
+// Adds to a regular file. After a failure it is as long as before.
+MUST_CHECK struct error *file_append(const char *path, const void *data, size_t size);
 // Fails now for the reasons for which file_replace would fail later. Changes nothing.
 MUST_CHECK struct error *file_check_replaceable(const char *path);
 

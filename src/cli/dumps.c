@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sys/wait.h>
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -42,9 +43,23 @@ static unsigned highest_number_beside(const char *path)
     return highest;
 }
 
+static bool is_trace(const struct dumps *dumps)
+{
+    return formats_by_extension(dumps->recorder->output) == FORMAT_PERFETTO;
+}
+
+static struct error *prepare(struct dumps *dumps)
+{
+    return is_trace(dumps) && !dumps->appender.pid
+               ? trace_appender_start(&dumps->appender, dumps->recorder->output)
+               : NULL;
+}
+
 static char *next_path(struct dumps *dumps)
 {
     const char *path = dumps->recorder->output;
+    if (is_trace(dumps))
+        return memory_copy_string(path);
     if (!dumps->last_number)
         dumps->last_number = highest_number_beside(path);
     size_t stem_size = stem_size_of(path);
@@ -59,13 +74,14 @@ static struct error *write_profile(const struct dumps *dumps, const char *path, 
     dumps->session->source->export(dumps->session->source, &recorded);
     enrich_symbolize(recorded.profile, recorded.images.items, false);
     if (recorder->finish_profile)
-        recorder->finish_profile(recorded.profile);
-    TRY(formats_write_file(recorded.profile, path));
+        recorder->finish_profile(recorder, recorded.profile);
+    TRY(is_trace(dumps) ? trace_appender_send(&dumps->appender, recorded.profile)
+                        : formats_write_file(recorded.profile, path));
 
     AUTO(buffer_destroy) struct buffer summary = {0};
     struct terminal terminal = console_terminal(STDERR_FILENO);
     if (!recorder->is_quiet && !is_last)
-        console_note("wrote %s", path);
+        console_note(is_trace(dumps) ? "added a dump to %s" : "wrote %s", path);
     if (recorder->is_quiet || !is_last)
         findings_print_warning(recorded.profile, &summary);
     else
@@ -93,6 +109,10 @@ void dumps_write_next(struct dumps *dumps)
     session_catch_up(session);
     if (!session->recording->processes.count)
         return;
+    if (console_conclude(prepare(dumps))) {
+        dumps->any_failed = true;
+        return;
+    }
     AUTO_FREE char *path = next_path(dumps);
     pid_t pid = fork();
     if (pid == 0)
@@ -101,7 +121,7 @@ void dumps_write_next(struct dumps *dumps)
         dumps->any_failed |=
             console_conclude(error_from_errno("cannot start writing %s", path)) != 0;
     dumps->writer = MAX(pid, 0);
-    if (pid > 0 && dumps->recorder->has_windows && session->limits.every_ns)
+    if (pid > 0 && dumps->recorder->has_windows && (session->limits.every_ns || is_trace(dumps)))
         session_restart(session);
 }
 
@@ -111,6 +131,9 @@ struct error *dumps_write_last(struct dumps *dumps)
     wait_for_writer(dumps, NULL);
     AUTO_FREE char *numbered =
         recorder->has_windows && recorder->limits.every_ns ? next_path(dumps) : NULL;
-    TRY(write_profile(dumps, numbered ? numbered : recorder->output, true));
+    TRY(prepare(dumps));
+    struct error *err = write_profile(dumps, numbered ? numbered : recorder->output, true);
+    trace_appender_stop(&dumps->appender);
+    TRY(err);
     return dumps->any_failed ? error_create("not every dump could be written") : NULL;
 }

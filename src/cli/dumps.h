@@ -5,13 +5,15 @@
 #pragma once
 
 #include "cli/recorder.h"
+#include "cli/trace_appender.h"
 
 // Zero it and set the first two fields.
 struct dumps {
     const struct recorder *recorder;
     struct session *session;
     unsigned last_number;
-    pid_t writer; // 0 if none is at work
+    pid_t writer;                   // 0 if none is at work
+    struct trace_appender appender; // a trace takes all dumps, and has no number
     bool any_failed;
 };
 

@@ -1,23 +1,19 @@
 #include "cli/inputs.h"
 
-#include <sys/stat.h>
-
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/sources.h"
 #include "enrich/local_symbols.h"
 #include "enrich/readable_names.h"
 #include "enrich/skid.h"
-#include "formats/formats.h"
-#include "formats/limits.h"
 #include "net/fetch.h"
 #include "profile/compare.h"
 #include "profile/frame_filter.h"
 #include "profile/line_up.h"
 #include "profile/merge.h"
 #include "report/findings.h"
+#include "report/view.h"
 
 struct symbolize_mode {
     bool is_local, forces, demangles, renames;
@@ -55,51 +51,29 @@ static struct error *parse_mode(const char *text, struct symbolize_mode *mode)
     return NULL;
 }
 
-// What took the server half a minute to make is kept, as pprof keeps it.
-static void save_copy(const struct buffer *bytes)
+static bool chooses(const struct request *request, int64_t dump)
 {
-    const char *chosen = getenv("PPROF_TMPDIR"), *home = getenv("HOME");
-    AUTO_FREE char *folder =
-        chosen ? memory_copy_string(chosen) : string_format("%s/pprof", home ? home : ".");
-    AUTO_FREE char *path =
-        string_format("%s/pprof.%lld.prof", folder, (long long)clock_read_ns(CLOCK_REALTIME));
-    mkdir(folder, 0777);
-    struct error *err = file_replace(path, bytes->data, bytes->size);
-    console_note("%s%s", err ? "no copy was kept: " : "saved a copy in ",
-                 err ? err->message : path);
-    error_destroy(err);
+    return dump || request->choice.dump || request->choice.process || request->choice.heap;
 }
 
-static struct error *read_source(const struct request *request, const char *source,
-                                 struct profile **profile)
+struct error *inputs_adopt(struct inputs *inputs, const struct request *request, const char *source,
+                           struct contents *contents, int64_t dump, struct profile **profile)
 {
-    AUTO(buffer_destroy) struct buffer bytes = {0};
-    if (text_equal(source, "-")) {
-        TRY(file_read_fd(STDIN_FILENO, "standard input", LIMIT_INPUT_BYTES, &bytes));
-        return formats_read("standard input", &bytes, &request->reading, profile);
+    if (contents->trace) {
+        struct trace_choice choice = request->choice;
+        choice.dump = dump ? dump : choice.dump;
+        choice.sample_type = request->options.sample_index;
+        choice.left_out = &inputs->left_out;
+        inputs->left_out.size = 0;
+        TRY(error_wrap(trace_make_profile(contents->trace, &choice, profile), "%s", source));
+    } else if (chooses(request, dump)) {
+        return error_create("%s is no trace, so --dump, --process and --heap do not apply; "
+                            "-tagfocus picks a pid or a heap",
+                            source);
+    } else {
+        *profile = contents->profile;
+        contents->profile = NULL;
     }
-    if (access(source, F_OK) == 0 || !fetch_is_url(source)) {
-        TRY(file_read(source, LIMIT_INPUT_BYTES, &bytes));
-        return formats_read(source, &bytes, &request->reading, profile);
-    }
-    AUTO_FREE char *name = fetch_public_name(source);
-    console_progress("fetching %s", name);
-    TRY(error_wrap(fetch_url(source,
-                             &(struct fetch_options){request->seconds, request->timeout_seconds,
-                                                     LIMIT_INPUT_BYTES},
-                             &bytes),
-                   "cannot fetch %s", name));
-    AUTO(buffer_destroy) struct buffer copy = {0};
-    buffer_append(&copy, bytes.data, bytes.size);
-    TRY(formats_read(name, &bytes, &request->reading, profile));
-    save_copy(&copy);
-    return NULL;
-}
-
-static struct error *read_one(struct inputs *inputs, const struct request *request,
-                              const char *source, struct profile **profile)
-{
-    TRY(read_source(request, source, profile));
     // As in pprof, so that a binary has a mapping to belong to.
     if (!(*profile)->mappings.count) {
         VECTOR_PUSH(&(*profile)->mappings, {0});
@@ -112,6 +86,15 @@ static struct error *read_one(struct inputs *inputs, const struct request *reque
     return request->deskid
                ? error_wrap(enrich_skid_correct(*profile, &inputs->binaries), "%s", source)
                : NULL;
+}
+
+static struct error *read_one(struct inputs *inputs, const struct request *request,
+                              const char *source, struct profile **profile)
+{
+    AUTO(contents_destroy) struct contents contents = {0};
+    int64_t dump = 0;
+    TRY(sources_read(request, source, &contents, &dump));
+    return inputs_adopt(inputs, request, source, &contents, dump, profile);
 }
 
 size_t inputs_start(struct inputs *inputs, struct request *request, const char *const *operands,
@@ -146,6 +129,13 @@ struct error *inputs_read(struct inputs *inputs, const struct request *request,
     return NULL;
 }
 
+static void warn_of_losses(const struct profile *profile)
+{
+    AUTO(buffer_destroy) struct buffer warning = {0};
+    findings_print_warning(profile, &warning);
+    console_remark(&warning);
+}
+
 struct error *inputs_complete(struct inputs *inputs, const struct request *request)
 {
     struct symbolize_mode mode;
@@ -162,9 +152,7 @@ struct error *inputs_complete(struct inputs *inputs, const struct request *reque
         profile_add_comment(inputs->profile, request->comment);
     if (inputs->is_quiet)
         return NULL;
-    AUTO(buffer_destroy) struct buffer warning = {0};
-    findings_print_warning(inputs->profile, &warning);
-    console_remark(&warning);
+    warn_of_losses(inputs->profile);
     console_remark(&remarks);
     return NULL;
 }
@@ -204,6 +192,38 @@ struct error *inputs_load(struct inputs *inputs, struct request *request,
     return inputs_complete(inputs, request);
 }
 
+;
+
+struct error *inputs_load_trace(struct request *request, const char *const *operands, size_t count,
+                                struct trace **trace)
+{
+    AUTO(inputs_destroy) struct inputs inputs = {0};
+    AUTO(contents_destroy) struct contents contents = {0};
+    int64_t dump = 0;
+    request->choice.keeps_times = true;
+    if (count > 1 || request->bases.list.count || request->diff_bases.list.count) {
+        TRY(inputs_load(&inputs, request, operands, count));
+    } else {
+        inputs_start(&inputs, request, operands, count);
+        TRY(sources_read(request, *operands, &contents, &dump));
+        if (contents.trace && !chooses(request, dump)) {
+            inputs.profile = profile_create();
+            trace_add_health(contents.trace, &request->choice, inputs.profile);
+            warn_of_losses(inputs.profile);
+            *trace = contents.trace;
+            contents.trace = NULL;
+            return NULL;
+        }
+        TRY(inputs_adopt(&inputs, request, *operands, &contents, dump, &inputs.profile));
+        TRY(inputs_complete(&inputs, request));
+    }
+    AUTO(view_destroy) struct view view = {0};
+    request->options.merge_names = true;
+    TRY(error_wrap(view_prepare(&view, inputs.profile, &request->options), "%s", inputs.name));
+    view_apply_to_profile(&view);
+    return formats_make_trace(inputs.profile, view.column, trace, NULL);
+}
+
 struct error *inputs_tidy(struct inputs *inputs, const struct request *request)
 {
     struct symbolize_mode mode;
@@ -224,5 +244,6 @@ void inputs_destroy(struct inputs *inputs)
 {
     profile_destroy(inputs->profile);
     binaries_destroy(&inputs->binaries);
+    buffer_destroy(&inputs->left_out);
     free(inputs->name);
 }

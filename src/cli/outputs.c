@@ -29,6 +29,7 @@ const struct output outputs[] = {
     {"ps", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0, NULL},
     {"gif", report_dot, IS_PICTURE | IS_BINARY | HAS_ERRORS, 0, NULL},
     {"proto", NULL, IS_BINARY, FORMAT_PPROF, "a pprof file"},
+    {"perfetto", NULL, IS_BINARY, FORMAT_PERFETTO, "a Perfetto trace"},
     {"folded", NULL, 0, FORMAT_FOLDED, "folded stacks, for flame graphs"},
     {"speedscope", NULL, 0, FORMAT_SPEEDSCOPE, "a file for speedscope"},
     {0},
@@ -109,8 +110,10 @@ static struct error *draw(const char *format, struct buffer *bytes)
 static char *unused_name(const struct output *output)
 {
     for (unsigned number = 1;; number++) {
-        char *path =
-            string_format("profile%03u.%s", number, output->report ? output->name : "pb.gz");
+        char *path = string_format("profile%03u.%s", number,
+                                   output->report                      ? output->name
+                                   : output->format == FORMAT_PERFETTO ? "pftrace"
+                                                                       : "pb.gz");
         if (access(path, F_OK) != 0)
             return path;
         free(path);
@@ -122,18 +125,21 @@ static struct error *make(const struct output *output, const char *pattern, stru
                           struct buffer *remarks)
 {
     struct request adjusted = *request;
-    bool is_rewrite = !output->report && output->format == FORMAT_PPROF;
+    bool is_rewrite = !output->report && (output->traits & IS_BINARY);
     adjusted.options.merge_names |= is_rewrite;
     if (!is_rewrite)
         TRY(inputs_tidy(inputs, request));
     AUTO(view_destroy) struct view view = {0};
     TRY(outputs_prepare(&view, inputs, &adjusted, remarks));
     if (!output->report) {
-        bool is_plain = is_rewrite && request->output &&
+        bool is_plain = output->format == FORMAT_PPROF && request->output &&
                         formats_by_extension(request->output) == FORMAT_PLAIN_PPROF;
         view_apply_to_profile(&view);
-        return formats_write(inputs->profile, is_plain ? FORMAT_PLAIN_PPROF : output->format,
-                             view.column, bytes);
+        TRY(formats_write(inputs->profile, is_plain ? FORMAT_PLAIN_PPROF : output->format,
+                          view.column, bytes, &inputs->left_out));
+        if (inputs->left_out.size)
+            view_remark(&view, "the new file lacks %s", buffer_text(&inputs->left_out));
+        return NULL;
     }
     if ((output->report == report_list || output->report == report_disasm) &&
         enrich_skid_applies(inputs->profile) && is_from_go(inputs->profile))

@@ -21,7 +21,7 @@ struct recorder {
     struct error *(*create_source)(struct recorder *recorder, struct recording *recording,
                                    const char *command, struct source **source);
     // Called once the profile has names, before it is written. May be null.
-    void (*finish_profile)(struct profile *profile);
+    void (*finish_profile)(const struct recorder *recorder, struct profile *profile);
     void (*summarize)(struct profile *profile, const char *path, const struct terminal *terminal,
                       struct buffer *out);
 };
@@ -39,7 +39,7 @@ struct recorder {
         {"duration", FLAG_DURATION, &(recorder).limits.duration_ns, "TIME",                        \
          "stop recording after this long"},                                                        \
         {"every", FLAG_DURATION, &(recorder).limits.every_ns, "TIME",                              \
-         "write a numbered file this often; SIGUSR1 writes one at once"},                          \
+         "write a numbered file, or add to a .pftrace, this often; SIGUSR1 does so at once"},      \
         {"max-memory", FLAG_SIZE, &(recorder).limits.memory_bytes, "BYTES",                        \
          "stop once trueprof itself holds this much"},                                             \
         {"max-cpu", FLAG_DURATION, &(recorder).limits.cpu_ns, "TIME",                              \

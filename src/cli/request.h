@@ -3,6 +3,7 @@
 
 #include "cli/flags.h"
 #include "formats/formats.h"
+#include "profile/trace_profile.h"
 #include "report/options.h"
 
 struct request {
@@ -10,6 +11,7 @@ struct request {
     const char *output;
 
     struct read_options reading;
+    struct trace_choice choice;
     struct string_list bases, diff_bases, debug_folders;
     const char *symbolize, *comment;
     int64_t seconds, timeout_seconds;

@@ -1,6 +1,7 @@
 #include "cli/console.h"
 #include "cli/recorder.h"
 #include "cli/verbs.h"
+#include "formats/formats.h"
 #include "record/source_cpu.h"
 #include "report/summary.h"
 
@@ -35,7 +36,8 @@ static struct error *create_source(struct recorder *recorder, struct recording *
         return error_create("%zu processes are called %s; choose one with -p, such as %d",
                             recorder->targets.list.count, recorder->name,
                             recorder->targets.list.items[0]);
-    struct cpu_options options = {(uint64_t)settings->hz, !settings->no_deskid, command == NULL};
+    struct cpu_options options = {(uint64_t)settings->hz, !settings->no_deskid, command == NULL,
+                                  formats_by_extension(recorder->output) == FORMAT_PERFETTO};
     if (settings->kind == CPU_SOURCE_TIMER)
         return create_timer_source(recorder, recording, &options, command, source);
 

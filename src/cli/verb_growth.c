@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/console.h"
 #include "cli/outputs.h"
+#include "cli/sources.h"
 #include "cli/verbs.h"
 #include "profile/line_up.h"
 #include "report/growth.h"
@@ -38,6 +39,34 @@ static struct error *add_dump(struct dumps *dumps, const char *source, struct pr
     return time_ns ? NULL : error_create("%s does not say when it was taken", source);
 }
 
+// A trace gives all of its dumps, unless one is asked for.
+static struct error *add_source(struct dumps *dumps, struct inputs *inputs,
+                                const struct request *request, const char *source)
+{
+    AUTO(contents_destroy) struct contents contents = {0};
+    AUTO(trace_times_destroy) struct trace_times times = {0};
+    int64_t only = request->choice.dump;
+    struct profile *profile = NULL;
+    TRY(sources_read(request, source, &contents, &only));
+    if (contents.trace)
+        trace_find_dumps(contents.trace, &request->choice, &times);
+    for (size_t i = 0; i < (only ? 1 : MAX(times.list.count, 1)); i++) {
+        int64_t number = only || !times.list.count ? only : (int64_t)i + 1;
+        struct error *err = inputs_adopt(inputs, request, source, &contents, number, &profile);
+        if (err)
+            profile_destroy(profile);
+        TRY(err);
+        if (times.list.count)
+            VECTOR_PUSH(&dumps->list,
+                        {profile, source,
+                         value_add(times.list.items[number - 1], contents.trace->realtime_offset)});
+        else
+            TRY(add_dump(dumps, source, profile));
+        profile = NULL;
+    }
+    return NULL;
+}
+
 static int compare_dumps(const void *left, const void *right)
 {
     const struct dump *a = left, *b = right;
@@ -56,7 +85,8 @@ static struct error *put_in_order(struct dumps *dumps)
         if (dump->time_ns == dump[-1].time_ns)
             return error_create("%s and %s were taken at the same time", dump[-1].source,
                                 dump->source);
-        if (compare_processes(dump[-1].profile, dump->profile, &is_same) && !is_same)
+        if (dump->source != dump[-1].source &&
+            compare_processes(dump[-1].profile, dump->profile, &is_same) && !is_same)
             return error_create("%s and %s are of different recordings", dump[-1].source,
                                 dump->source);
     }
@@ -70,11 +100,8 @@ static struct error *find_growth(struct request *request, const struct string_li
     AUTO(inputs_destroy) struct inputs inputs = {0};
     AUTO(dumps_destroy) struct dumps dumps = {0};
     for (size_t i = inputs_start(&inputs, request, operands->list.items, operands->list.count);
-         i < operands->list.count; i++) {
-        struct profile *profile;
-        TRY(inputs_read(&inputs, request, operands->list.items + i, 1, &profile));
-        TRY(add_dump(&dumps, operands->list.items[i], profile));
-    }
+         i < operands->list.count; i++)
+        TRY(add_source(&dumps, &inputs, request, operands->list.items[i]));
     TRY(put_in_order(&dumps));
 
     request->options.errors = request->options.full_names = true;

@@ -27,8 +27,11 @@ int verb_health(const struct verb *verb, char **arguments)
     AUTO(request_destroy) struct request request;
     request_start(&request);
     request.reading.skips_bad_lines = true;
-    const struct flag flags[] = {{"json", FLAG_SWITCH, &request.options.json, NULL, "print JSON"},
-                                 {0}};
+    const struct flag flags[] = {
+        {"json", FLAG_SWITCH, &request.options.json, NULL, "print JSON"},
+        {"dump", FLAG_INTEGER, &request.choice.dump, "N", "of a trace, take this dump"},
+        {"process", FLAG_TEXT, &request.choice.process, "PID|NAME", "of a trace, take one process"},
+        {0}};
     AUTO(string_list_destroy) struct string_list operands = {0};
     int status;
     if (!verb_parse(verb, (const struct flag *[]){flags, NULL}, arguments, false, &operands,

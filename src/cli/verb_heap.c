@@ -2,6 +2,7 @@
 #include "cli/recorder.h"
 #include "cli/verbs.h"
 #include "enrich/allocator_frames.h"
+#include "formats/formats.h"
 #include "record/heap_tally.h"
 #include "record/source_heap.h"
 #include "report/summary.h"
@@ -17,7 +18,15 @@ struct heap_settings {
     uint64_t interval, buffer_size, block_timeout_ns;
     int64_t max_buckets;
     int on_full;
+    bool dumps_at_max;
 };
+
+static void finish_profile(const struct recorder *recorder, struct profile *profile)
+{
+    allocator_frames_strip(profile);
+    if (((const struct heap_settings *)recorder->settings)->dumps_at_max)
+        profile->default_sample_type = profile_intern(profile, "peak_space");
+}
 
 static struct error *create_source(struct recorder *recorder, struct recording *recording,
                                    const char *command, struct source **source)
@@ -35,6 +44,9 @@ static struct error *create_source(struct recorder *recorder, struct recording *
                                                                  : HEAP_DEFAULT_MAX_BUCKETS;
     if (max_buckets < 1)
         return error_create("--max-buckets must be at least 1");
+    if (settings->dumps_at_max && recorder->limits.every_ns &&
+        formats_by_extension(recorder->output) == FORMAT_PERFETTO)
+        return error_create("a trace holds one dump at the maximum, so leave out --every");
     TRY(recorder_check_targets(recorder, command, true));
     bool drops = settings->on_full == ON_FULL_UNSAID ? !command : settings->on_full == ON_FULL_DROP;
     AUTO_FREE char *library = NULL;
@@ -62,7 +74,7 @@ int verb_heap(const struct verb *verb, char **arguments)
         .output = "heap.pb.gz",
         .settings = &settings,
         .create_source = create_source,
-        .finish_profile = allocator_frames_strip,
+        .finish_profile = finish_profile,
         .summarize = summary_print_heap,
     };
     const struct flag flags[] = {
@@ -75,6 +87,8 @@ int verb_heap(const struct verb *verb, char **arguments)
          "what a program does when its buffer is full (block; drop when attached)"},
         {"block-timeout", FLAG_DURATION, &settings.block_timeout_ns, "TIME",
          "how long it blocks before dropping (5s)"},
+        {"dump-at-max", FLAG_SWITCH, &settings.dumps_at_max, NULL,
+         "have the file open on the heap's peak, and not on its end"},
         {"max-buckets", FLAG_INTEGER, &settings.max_buckets, "N",
          "(stack, size) pairs kept for each process (65536; 524288 at intervals under 64KiB)"},
         {0},

@@ -6,6 +6,7 @@
 #include "cli/outputs.h"
 #include "cli/prompt.h"
 #include "cli/verbs.h"
+#include "formats/database.h"
 #include "profile/line_up.h"
 #include "report/diff.h"
 
@@ -26,18 +27,34 @@ static struct error *load_and_produce(const struct output *output, const char *p
     if (request->output && !text_equal(request->output, "-"))
         TRY(file_check_replaceable(request->output));
     AUTO(inputs_destroy) struct inputs inputs = {0};
+    request->choice.keeps_times = output && !output->report && output->format == FORMAT_PERFETTO;
     TRY(inputs_load(&inputs, request, operands, count));
     return output ? outputs_produce(output, pattern, &inputs, request)
                   : prompt_run(&inputs, request);
+}
+
+static struct error *save_database(struct request *request, const struct string_list *operands)
+{
+    TRY(file_check_replaceable(request->output));
+    AUTO(trace_cleanup) struct trace *trace = NULL;
+    TRY(inputs_load_trace(request, operands->list.items, operands->list.count, &trace));
+    AUTO(database_cleanup) sqlite3 *database = NULL;
+    TRY(database_create(trace, &database));
+    AUTO(buffer_destroy) struct buffer bytes = {0};
+    database_serialize(database, &bytes);
+    return outputs_deliver(&bytes, request->output);
 }
 
 static struct error *run_report(const struct verb *verb, struct request *request,
                                 const struct string_list *operands)
 {
     const struct output *output = outputs_find(verb->name);
+    if (!output && request->output && text_ends_with(request->output, ".sqlite") &&
+        operands->list.count)
+        return save_database(request, operands);
     if (!output && request->output && !(output = outputs_for_file(request->output)))
         return error_create("cannot write %s in the format that its name promises; use .pb.gz, "
-                            ".pb, .folded, .speedscope.json, "
+                            ".pb, .pftrace, .sqlite, .folded, .speedscope.json, "
                             ".callgrind, .dot, .svg, .png or .pdf",
                             request->output);
     size_t skipped = output && (output->traits & TAKES_PATTERN);

@@ -56,8 +56,8 @@ static struct error *symbolize(struct request *request, const struct string_list
     if (request->output) {
         TRY(formats_write_file(inputs.profile, request->output));
     } else if (renamed) {
-        TRY(formats_write(inputs.profile, is_gzipped ? FORMAT_PPROF : FORMAT_PLAIN_PPROF, 0,
-                          &bytes));
+        TRY(formats_write(inputs.profile, is_gzipped ? FORMAT_PPROF : FORMAT_PLAIN_PPROF, 0, &bytes,
+                          NULL));
         TRY(file_replace(source, bytes.data, bytes.size));
     }
     console_note("named %zu of the %zu locations in %s", renamed, inputs.profile->locations.count,

@@ -52,6 +52,10 @@ const struct verb verbs[] = {
     {"health", verb_health, "[options] PROFILE...",
      "say what a recording lost and why; exits 3 if it lost anything",
      "trueprof health heap.pb.gz\n"},
+    {"sql", verb_sql, "[options] " PROFILES " QUERY",
+     "query the tables of Perfetto's trace_processor",
+     "trueprof sql heap.pftrace 'select ts, sum(size) from heap_profile_allocation group by ts'\n"
+     "trueprof sql --json cpu.pb.gz 'select * from stats where value > 0'\n"},
     {"convert", verb_report, "[options] -o FILE " PROFILES,
      "merge profiles, or write one in the format that FILE's name asks for",
      "trueprof convert -o all.pb.gz monday.pb.gz tuesday.pb.gz\n"

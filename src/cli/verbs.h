@@ -28,5 +28,6 @@ int verb_report(const struct verb *verb, char **arguments);
 int verb_diff(const struct verb *verb, char **arguments);
 int verb_growth(const struct verb *verb, char **arguments);
 int verb_health(const struct verb *verb, char **arguments);
+int verb_sql(const struct verb *verb, char **arguments);
 int verb_symbolize(const struct verb *verb, char **arguments);
 int verb_pprof(const struct verb *verb, char **arguments);

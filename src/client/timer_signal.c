@@ -56,6 +56,7 @@ static bool write_sample(const ucontext_t *context, uint64_t weight_ns)
         channel_begin_sample();
         record->weight_ns = weight_ns;
         record->time_ns = system_clock_ns(CLOCK_MONOTONIC);
+        record->tid = (uint64_t)SYSTEM_CALL(SYS_gettid, 0);
         SYSTEM_CALL(SYS_prctl, PR_GET_NAME, record->thread_name);
         timer_copy_registers(context, record);
         size_t stack_size = stack_copy(&plan, &record->stack, (unsigned char *)(record + 1));

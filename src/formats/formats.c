@@ -1,5 +1,6 @@
 #include "formats/formats.h"
 
+#include <errno.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -8,6 +9,7 @@
 #include "formats/folded.h"
 #include "formats/limits.h"
 #include "formats/perf_script.h"
+#include "formats/perfetto.h"
 #include "formats/pprof.h"
 #include "formats/speedscope.h"
 
@@ -69,12 +71,25 @@ static struct error *read_contents(struct buffer *contents, const struct read_op
     return error_wrap(pprof_read(start, contents->size, profile), "not a valid pprof profile");
 }
 
+static bool is_trace(struct buffer *head)
+{
+    return perfetto_detect(buffer_text(head), head->size) &&
+           !text_lines_detect(head->data, head->size);
+}
+
+void contents_destroy(struct contents *contents)
+{
+    profile_destroy(contents->profile);
+    trace_destroy(contents->trace);
+    *contents = (struct contents){0};
+}
+
 struct error *formats_read(const char *name, struct buffer *bytes,
-                           const struct read_options *options, struct profile **profile)
+                           const struct read_options *options, struct contents *result)
 {
     AUTO(buffer_destroy) struct buffer contents = *bytes;
     *bytes = (struct buffer){0};
-    *profile = NULL;
+    *result = (struct contents){0};
     bool was_gzipped = gzip_detect(contents.data, contents.size);
     if (was_gzipped) {
         AUTO(buffer_destroy) struct buffer packed = contents;
@@ -82,12 +97,43 @@ struct error *formats_read(const char *name, struct buffer *bytes,
         TRY(error_wrap(gzip_inflate(packed.data, packed.size, LIMIT_INPUT_BYTES, &contents), "%s",
                        name));
     }
+    const char *stage = was_gzipped ? ", inflated" : "";
+    if (is_trace(&contents))
+        return error_wrap(perfetto_read(&contents, -1, &result->trace), "%s%s", name, stage);
     AUTO_PROFILE struct profile *read = profile_create();
-    TRY(error_wrap(read_contents(&contents, options, read), "%s%s", name,
-                   was_gzipped ? ", inflated" : ""));
-    *profile = read;
+    TRY(error_wrap(read_contents(&contents, options, read), "%s%s", name, stage));
+    result->profile = read;
     read = NULL;
     return NULL;
+}
+
+struct error *formats_read_fd(const char *name, int fd, const struct read_options *options,
+                              struct contents *contents)
+{
+    enum {
+        HEAD_SIZE = 1 << 16
+    };
+    AUTO(buffer_destroy) struct buffer bytes = {0};
+    *contents = (struct contents){0};
+    for (ssize_t got = 1; got && bytes.size < HEAD_SIZE; bytes.size += (size_t)MAX(got, 0)) {
+        got = read(fd, buffer_reserve(&bytes, HEAD_SIZE), HEAD_SIZE);
+        if (got < 0 && errno != EINTR)
+            return error_from_errno("cannot read %s", name);
+    }
+    bool has_more = bytes.size >= HEAD_SIZE;
+    if (is_trace(&bytes))
+        return error_wrap(perfetto_read(&bytes, has_more ? fd : -1, &contents->trace), "%s", name);
+    if (has_more)
+        TRY(file_read_fd(fd, name, LIMIT_INPUT_BYTES, &bytes));
+    return formats_read(name, &bytes, options, contents);
+}
+
+struct error *formats_make_trace(const struct profile *profile, uint32_t column,
+                                 struct trace **trace, struct buffer *left_out)
+{
+    AUTO(buffer_destroy) struct buffer bytes = {0};
+    TRY(formats_write(profile, FORMAT_PERFETTO, column, &bytes, left_out));
+    return perfetto_read(&bytes, -1, trace);
 }
 
 enum output_format formats_by_extension(const char *path)
@@ -96,13 +142,13 @@ enum output_format formats_by_extension(const char *path)
         const char *extension;
         enum output_format format;
     } known[] = {
-        {".pb", FORMAT_PLAIN_PPROF},    {".folded", FORMAT_FOLDED},
-        {".collapsed", FORMAT_FOLDED},  {".json", FORMAT_SPEEDSCOPE},
-        {".pftrace", FORMAT_UNWRITTEN}, {".html", FORMAT_UNWRITTEN},
-        {".sqlite", FORMAT_UNWRITTEN},  {".svg", FORMAT_UNWRITTEN},
-        {".png", FORMAT_UNWRITTEN},     {".pdf", FORMAT_UNWRITTEN},
-        {".dot", FORMAT_UNWRITTEN},     {".callgrind", FORMAT_UNWRITTEN},
-        {".txt", FORMAT_UNWRITTEN},
+        {".pb", FORMAT_PLAIN_PPROF},      {".folded", FORMAT_FOLDED},
+        {".collapsed", FORMAT_FOLDED},    {".json", FORMAT_SPEEDSCOPE},
+        {".pftrace", FORMAT_PERFETTO},    {".perfetto-trace", FORMAT_PERFETTO},
+        {".html", FORMAT_UNWRITTEN},      {".sqlite", FORMAT_UNWRITTEN},
+        {".svg", FORMAT_UNWRITTEN},       {".png", FORMAT_UNWRITTEN},
+        {".pdf", FORMAT_UNWRITTEN},       {".dot", FORMAT_UNWRITTEN},
+        {".callgrind", FORMAT_UNWRITTEN}, {".txt", FORMAT_UNWRITTEN},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (text_ends_with(path, known[i].extension))
@@ -111,8 +157,14 @@ enum output_format formats_by_extension(const char *path)
 }
 
 struct error *formats_write(const struct profile *profile, enum output_format format,
-                            uint32_t column, struct buffer *out)
+                            uint32_t column, struct buffer *out, struct buffer *left_out)
 {
+    if (format == FORMAT_PERFETTO) {
+        AUTO(perfetto_writer_cleanup)
+        struct perfetto_writer *writer = perfetto_writer_create(false);
+        perfetto_writer_add(writer, profile, column, out, left_out);
+        return NULL;
+    }
     AUTO(buffer_destroy) struct buffer plain = {0};
     if (format == FORMAT_SPEEDSCOPE)
         return speedscope_write(profile, column, out);
@@ -129,7 +181,7 @@ struct error *formats_check_output(const char *path)
 {
     if (formats_by_extension(path) == FORMAT_UNWRITTEN)
         return error_create("cannot write %s in the format that its name promises; use .pb.gz, "
-                            ".folded or .speedscope.json",
+                            ".pftrace, .folded or .speedscope.json",
                             path);
     return file_check_replaceable(path);
 }
@@ -137,7 +189,7 @@ struct error *formats_check_output(const char *path)
 struct error *formats_write_file(const struct profile *profile, const char *path)
 {
     AUTO(buffer_destroy) struct buffer bytes = {0};
-    TRY(formats_write(profile, formats_by_extension(path), profile_default_column(profile),
-                      &bytes));
+    TRY(formats_write(profile, formats_by_extension(path), profile_default_column(profile), &bytes,
+                      NULL));
     return file_replace(path, bytes.data, bytes.size);
 }

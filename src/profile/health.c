@@ -106,6 +106,29 @@ bool health_parse(const char *comment, struct health *health)
     return true;
 }
 
+bool health_is_loss(const char *key)
+{
+    static const char *const losses[] = {
+        "lost_samples",   "lost_frees",          "client_error",
+        "buffer_overran", "buffer_corrupted",    "rejected_concurrent",
+        "hit_guardrail",  "unfollowed_children", "outliving_processes",
+        "not_recorded",   "other_protocol",      "earlier_malloc",
+        "unseen_bytes",   "unsampled_threads",   "skipped_lines",
+        "cut_short",      "missing_chunks",      "unreadable_samples",
+        "unread_packets", "throttled",           NULL};
+    return text_is_any(key, losses);
+}
+
+void health_add(struct health *sum, const struct health *health)
+{
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *number_at(sum, i) += *number_at(health, i);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (!*((char *)sum + texts[i].offset))
+            memcpy((char *)sum + texts[i].offset, (const char *)health + texts[i].offset,
+                   HEALTH_TEXT_SIZE);
+}
+
 size_t health_sum(const struct profile *profile, struct health *sum)
 {
     *sum = (struct health){0};
@@ -115,12 +138,7 @@ size_t health_sum(const struct profile *profile, struct health *sum)
         if (!health_parse(profile_text(profile, *comment), &health))
             continue;
         count++;
-        for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            *number_at(sum, i) += *number_at(&health, i);
-        for (size_t i = 0; i < COUNT_OF(texts); i++)
-            if (!*((char *)sum + texts[i].offset))
-                memcpy((char *)sum + texts[i].offset, (char *)&health + texts[i].offset,
-                       HEALTH_TEXT_SIZE);
+        health_add(sum, &health);
     }
     return count;
 }

@@ -49,6 +49,10 @@
     X(unsampled_threads, false, "got no CPU timer")                                                \
     X(skipped_lines, false, "of the file were no stacks")                                          \
     X(first_skipped_line, false, "was the first of them")                                          \
+    X(cut_short, false, "the trace ends before its last dump or packet does")                      \
+    X(missing_chunks, false, "packets of the trace are missing, or depend on one that is")         \
+    X(unreadable_samples, false, "have an undefined stack, or totals that fall")                   \
+    X(unread_packets, false, "hold stack samples of a kind that trueprof does not read")           \
     X(throttled, false, "times, the kernel paused sampling")                                       \
     X(shrunk_ring_bytes, false, "is what the limit on locked memory left of each buffer")
 
@@ -80,5 +84,8 @@ bool health_entry_at(const struct health *health, size_t index, struct health_en
 void health_add_to_profile(const struct health *health, struct profile *profile);
 // False if the comment is not a health record.
 bool health_parse(const char *comment, struct health *health);
+// Whether an entry that is not zero always means that data is missing.
+bool health_is_loss(const char *key);
+void health_add(struct health *sum, const struct health *health);
 // Adds up the numbers of a profile's records, and returns how many there are.
 size_t health_sum(const struct profile *profile, struct health *sum);

@@ -28,6 +28,14 @@ static double find_rate(const struct profile *profile)
     return count == 1 && rate > 0 && rate <= 1 ? rate : 0;
 }
 
+static bool has_comment(const struct profile *profile, const char *text)
+{
+    VECTOR_EACH (comment, &profile->comments)
+        if (text_equal(profile_text(profile, *comment), text))
+            return true;
+    return false;
+}
+
 static struct error *build_for_heap(struct noise_model *model, const struct profile *profile,
                                     uint32_t column, int64_t period)
 {
@@ -39,7 +47,8 @@ static struct error *build_for_heap(struct noise_model *model, const struct prof
     if (period <= 1 && !rate && (!period || interval_key == PROFILE_NONE))
         return period ? NULL
                       : error_create("the heap profile does not state its sampling interval");
-    bool any_tagged = profile->samples.count == 0;
+    bool lacks_sizes = !counts_objects && has_comment(profile, NOISE_NO_SIZES),
+         any_tagged = profile->samples.count == 0 || lacks_sizes;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = &profile->samples.items[i];
         const struct label *tag = profile_find_label(profile, sample, key);
@@ -47,8 +56,8 @@ static struct error *build_for_heap(struct noise_model *model, const struct prof
         double value = (double)values[column], size = tag ? (double)tag->number : 0;
         any_tagged |= tag != NULL;
         // Buckets that were folded together have only their mean size.
-        if (size <= 0 && (column ^ 1) < profile->sample_types.count && values[column ^ 1] > 0 &&
-            value > 0)
+        if (size <= 0 && !lacks_sizes && (column ^ 1) < profile->sample_types.count &&
+            values[column ^ 1] > 0 && value > 0)
             size = counts_objects ? (double)values[column ^ 1] / value
                                   : value / (double)values[column ^ 1];
         size = fmax(size, 1);
@@ -127,10 +136,9 @@ struct error *noise_model_build(struct noise_model *model, const struct profile 
                                 uint32_t column, uint32_t first_column, int64_t period)
 {
     *model = (struct noise_model){.samples = NEW_ARRAY(struct noise, profile->samples.count)};
-    VECTOR_EACH (comment, &profile->comments)
-        if (text_equal(profile_text(profile, *comment), NOISE_MIXED_PERIODS))
-            return error_create(
-                "it is a sum of heap profiles that were sampled at different intervals");
+    if (has_comment(profile, NOISE_MIXED_PERIODS))
+        return error_create(
+            "it is a sum of heap profiles that were sampled at different intervals");
     VECTOR_EACH (sample, &profile->samples)
         if (profile_values(profile, sample)[first_column + column] < 0)
             return error_create("it is a difference, which has lost both sides' sample counts; "

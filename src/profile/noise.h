@@ -11,6 +11,10 @@
 // A comment that marks a profile whose period does not hold for all its samples.
 #define NOISE_MIXED_PERIODS "#trueprof.mixed_periods"
 
+// Marks a heap profile from a trace, which has no block sizes. Its bytes get the intervals that
+// the smallest blocks would give, which are the widest.
+#define NOISE_NO_SIZES "#trueprof.no_block_sizes"
+
 // A label on the samples of a heap that has another interval than the profile's period.
 #define NOISE_INTERVAL_LABEL "interval"
 

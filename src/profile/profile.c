@@ -44,6 +44,27 @@ struct profile *profile_copy(const struct profile *profile)
     return copy;
 }
 
+struct profile *profile_copy_header(const struct profile *profile)
+{
+    struct profile *copy = profile_create();
+    VECTOR_EACH (type, &profile->sample_types)
+        profile_add_sample_type(copy, profile_text(profile, type->type),
+                                profile_text(profile, type->unit));
+    VECTOR_EACH (comment, &profile->comments)
+        profile_add_comment(copy, profile_text(profile, *comment));
+#define COPY_TEXT(field) copy->field = profile_intern(copy, profile_text(profile, profile->field))
+    COPY_TEXT(period_type.type);
+    COPY_TEXT(period_type.unit);
+    COPY_TEXT(default_sample_type);
+    COPY_TEXT(drop_frames);
+    COPY_TEXT(keep_frames);
+    COPY_TEXT(doc_url);
+    copy->period = profile->period;
+    copy->time_ns = profile->time_ns;
+    copy->duration_ns = profile->duration_ns;
+    return copy;
+}
+
 void profile_destroy(struct profile *profile)
 {
     if (!profile)

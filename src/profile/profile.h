@@ -76,6 +76,8 @@ struct profile {
 
 struct profile *profile_create(void);
 struct profile *profile_copy(const struct profile *profile);
+// Its sample types, times, period and comments, and no samples or code.
+struct profile *profile_copy_header(const struct profile *profile);
 void profile_destroy(struct profile *profile);
 #define AUTO_PROFILE __attribute__((cleanup(profile_cleanup)))
 void profile_cleanup(struct profile **profile);
@@ -142,6 +144,11 @@ static inline uint64_t mapping_file_offset(const struct mapping *mapping, uint64
 static inline int64_t value_add(int64_t a, int64_t b)
 {
     return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static inline int64_t value_subtract(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a - (uint64_t)b);
 }
 
 static inline int64_t value_abs(int64_t value)

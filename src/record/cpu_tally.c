@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "binary/call_site_x86_64.h"
+#include "profile/trace_profile.h"
 #include "unwind/frame_chain.h"
 
 // A place in a binary whose code can be read.
@@ -129,6 +130,10 @@ static void count(struct cpu_tally *tally, const struct timed_sample *sample)
     struct cpu_row *row = row_for(tally, sample->process, node, sample->thread_name);
     row->samples++;
     row->weight += sample->weight;
+    if (tally->keeps_times) {
+        size_t index = VECTOR_PUSH(&tally->timeline, *sample);
+        tally->timeline.items[index].node = node;
+    }
 }
 
 static void count_later(struct cpu_tally *tally, struct timed_sample sample)
@@ -154,9 +159,9 @@ void cpu_tally_add(struct cpu_tally *tally, struct process *process,
         node = call_tree_child(&tally->recording->tree, node, sample->kernel_places[i]);
     if (node == CALL_TREE_ROOT)
         node = recording_named_stack(tally->recording, "[unknown code]");
-    struct timed_sample timed = {process, node,
-                                 interner_add_string(&tally->thread_names, sample->thread_name),
-                                 sample->weight, sample->time_ns};
+    struct timed_sample timed = {
+        process,     node,           interner_add_string(&tally->thread_names, sample->thread_name),
+        sample->tid, sample->weight, sample->time_ns};
     if (process->space.generated)
         count_later(tally, timed);
     else
@@ -192,6 +197,16 @@ static void add_gap(struct cpu_tally *tally, const struct cpu_totals *totals, st
                           (uint64_t)((gap - in_kernel) / totals->ns_per_weight));
 }
 
+static void export_row(struct exporter *exporter, const struct cpu_tally *tally,
+                       const struct cpu_totals *totals, const struct cpu_row *row)
+{
+    int64_t *values = exporter_add_sample(exporter, row->process, row->node);
+    values[0] = (int64_t)row->samples;
+    values[1] = llround((double)row->weight * totals->ns_per_weight);
+    profile_add_text_label(exporter->result->profile, "thread",
+                           interner_get(&tally->thread_names, row->thread_name));
+}
+
 void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
                       struct recorded_profile *result)
 {
@@ -213,12 +228,17 @@ void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
     profile_add_sample_type(profile, "cpu", "nanoseconds");
     profile->period_type = profile->sample_types.items[1];
     profile->period = NS_PER_SECOND / (int64_t)tally->hz;
-    VECTOR_EACH (row, &tally->rows) {
-        int64_t *values = exporter_add_sample(&exporter, row->process, row->node);
-        values[0] = (int64_t)row->samples;
-        values[1] = llround((double)row->weight * totals->ns_per_weight);
-        profile_add_text_label(profile, "thread",
-                               interner_get(&tally->thread_names, row->thread_name));
+    VECTOR_EACH (row, &tally->rows)
+        if (!tally->keeps_times || !row->samples)
+            export_row(&exporter, tally, totals, row);
+    VECTOR_EACH (sample, &tally->timeline) {
+        export_row(&exporter, tally, totals,
+                   &(struct cpu_row){sample->process, sample->node, sample->thread_name, 1,
+                                     sample->weight});
+        profile_add_number_label(profile, TRACE_TIME_LABEL,
+                                 sample->time_ns - tally->recording->start_monotonic_ns,
+                                 "nanoseconds");
+        profile_add_number_label(profile, TRACE_TID_LABEL, sample->tid, "");
     }
     exporter_finish(&exporter);
 }
@@ -231,7 +251,7 @@ uint64_t cpu_tally_restart(struct cpu_tally *tally)
     VECTOR_EACH (sample, &tally->waiting)
         weight += sample->weight;
     interner_destroy(&tally->row_keys);
-    tally->rows.count = tally->waiting.count = tally->oldest_waiting = 0;
+    tally->timeline.count = tally->rows.count = tally->waiting.count = tally->oldest_waiting = 0;
     return weight;
 }
 
@@ -241,6 +261,7 @@ void cpu_tally_destroy(struct cpu_tally *tally)
     interner_destroy(&tally->row_keys);
     VECTOR_FREE(&tally->rows);
     VECTOR_FREE(&tally->waiting);
+    VECTOR_FREE(&tally->timeline);
 }
 
 int64_t cpu_time_of(const struct timeval *time)

@@ -13,16 +13,17 @@ struct cpu_row {
 
 struct timed_sample {
     const struct process *process;
-    uint32_t node, thread_name;
+    uint32_t node, thread_name, tid;
     uint64_t weight;
     int64_t time_ns;
 };
 
-// Zero it and set the first three fields.
+// Zero it and set the first four fields.
 struct cpu_tally {
     struct recording *recording;
     uint64_t hz;
-    bool corrects_skid;
+    bool corrects_skid, keeps_times;
+    VECTOR(struct timed_sample) timeline; // with `keeps_times`, what the rows have counted
     struct interner thread_names, row_keys;
     VECTOR(struct cpu_row) rows;
     // Samples that may be in generated code wait here, in a circle, for it to be announced.
@@ -48,7 +49,7 @@ struct cpu_sample {
     enum skid skid;
     uint64_t exact_address; // with SKID_NONE; it may be older than the registers
     const char *thread_name;
-    uint32_t thread_hint;
+    uint32_t thread_hint, tid;
     int64_t time_ns; // on the monotonic clock
     uint64_t weight;
 };

@@ -14,6 +14,7 @@ struct cpu_options {
     uint64_t hz;
     bool corrects_skid;
     bool is_attaching;
+    bool keeps_times; // of each sample, at 40 bytes apiece
 };
 
 // CPU_SOURCE_AUTO picks between the two kinds of perf event. An error means that there is none.

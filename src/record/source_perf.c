@@ -82,6 +82,7 @@ static void take_sample(struct perf_source *self, const struct queued_record *re
         .exact_address = head->ip,
         .thread_name = thread->name,
         .thread_hint = head->tid,
+        .tid = head->tid,
         .time_ns = (int64_t)head->time,
         .weight = head->period,
     };
@@ -290,8 +291,10 @@ struct error *source_perf_create(struct recording *recording, const struct cpu_o
     self->options = *options;
     self->choice = choice;
     self->tasks.recording = recording;
-    self->tally = (struct cpu_tally){
-        .recording = recording, .hz = options->hz, .corrects_skid = options->corrects_skid};
+    self->tally = (struct cpu_tally){.recording = recording,
+                                     .hz = options->hz,
+                                     .corrects_skid = options->corrects_skid,
+                                     .keeps_times = options->keeps_times};
     *source = &self->source;
     return NULL;
 }

@@ -32,6 +32,7 @@ static void take_record(struct hub *hub, struct client *client, const struct rin
                                        .skid = SKID_ONE_INSTRUCTION,
                                        .thread_name = record.thread_name,
                                        .thread_hint = record.stack.mirror,
+                                       .tid = (uint32_t)record.tid,
                                        .time_ns = record.time_ns,
                                        .weight = record.weight_ns});
 }
@@ -107,8 +108,10 @@ struct error *source_timer_create(struct recording *recording, const struct cpu_
                                   const struct client_options *client, struct source **source)
 {
     struct timer_source *self = NEW(struct timer_source);
-    self->tally = (struct cpu_tally){
-        .recording = recording, .hz = options->hz, .corrects_skid = options->corrects_skid};
+    self->tally = (struct cpu_tally){.recording = recording,
+                                     .hz = options->hz,
+                                     .corrects_skid = options->corrects_skid,
+                                     .keeps_times = options->keeps_times};
     // Waiting in a signal handler would distort what is being measured, so a full ring drops.
     self->hub = (struct hub){
         .source = {.restart = restart, .export = export, .destroy = destroy},

@@ -69,6 +69,22 @@ static void add_losses(struct findings *findings, const struct health *sum)
             sum->folded_buckets);
 }
 
+static void add_damage(struct findings *findings, const struct health *sum)
+{
+    if (sum->cut_short)
+        add(findings, true, "the figures are those of its whole dumps and samples",
+            "the trace is cut short");
+    if (sum->missing_chunks)
+        add(findings, true, "their samples are in no figure; record again with a larger buffer",
+            "the trace lacks packets in %" PRIu64 " places", sum->missing_chunks);
+    if (sum->unreadable_samples)
+        add(findings, true, "the stats table of `trueprof sql` has the causes",
+            "%" PRIu64 " of the trace's samples could not be used", sum->unreadable_samples);
+    if (sum->unread_packets)
+        add(findings, true, "only heapprofd's dumps and traced_perf's samples are read",
+            "%" PRIu64 " packets of stack samples were skipped", sum->unread_packets);
+}
+
 static void add_cpu_gaps(struct findings *findings, const struct health *sum)
 {
     // Starting and ending a process always leaves a little.
@@ -175,6 +191,7 @@ void findings_collect(struct findings *findings, const struct profile *profile)
     struct health health;
     health_sum(profile, &health);
     add_losses(findings, &health);
+    add_damage(findings, &health);
     add_cpu_gaps(findings, &health);
     VECTOR_EACH (comment, &profile->comments) {
         const char *text = profile_text(profile, *comment);

@@ -182,6 +182,7 @@ struct ring_cpu_sample {
     uint64_t flags;
     int64_t time_ns;                        // on the monotonic clock
     uint64_t registers[RING_CPU_REGISTERS]; // in DWARF's order
+    uint64_t tid;
     char thread_name[16];
     struct ring_stack stack;
 };

@@ -216,7 +216,7 @@ def test_a_gzip_bomb_is_refused_under_a_memory_cap():
     assert "limit of 1024 MiB" in result.stderr
 
 
-@pytest.mark.parametrize("reader", [*TEXTS, "cpu", "pprof", "any"])
+@pytest.mark.parametrize("reader", [*TEXTS, "cpu", "pprof", "trace", "any"])
 def test_a_short_seeded_fuzz(reader):
     target = ROOT / "build-sanitized" / "tests" / "fuzz" / reader
     if not target.exists():
@@ -231,7 +231,9 @@ def test_a_short_seeded_fuzz(reader):
         [("a", "count"), ("b", "bytes")],
         64,
     )
+    trueprof("convert", "-o", "seed.pftrace", "seed.pb")
     seeds |= {"cpu": BINARY_CPU, "pprof": Path("seed.pb").read_bytes()}
+    seeds["trace"] = Path("seed.pftrace").read_bytes()
     Path("seeds").mkdir()
     for name, seed in seeds.items():
         if reader in (name, "any"):

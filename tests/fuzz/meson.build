@@ -1,6 +1,7 @@
 readers = {
     'any': [],
     'pprof': ['-DBINARY_READER=pprof_read'],
+    'trace': ['-DTRACE_READER'],
     'cpu': ['-DBINARY_READER=legacy_cpu_read'],
     'heap': ['-DTEXT_READER=legacy_heap_read', '-DSIGNATURE="heap profile:"'],
     'jemalloc': ['-DTEXT_READER=legacy_jemalloc_read', '-DSIGNATURE="heap_v2/"'],

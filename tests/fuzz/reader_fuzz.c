@@ -1,10 +1,13 @@
 // A libFuzzer target for one reader, chosen by -DTEXT_READER=NAME or -DBINARY_READER=NAME.
-// With neither it takes any input, as the command line does. What is read is then reported on.
+// -DTRACE_READER is Perfetto's. With none it takes any input, as the command line does. What is
+// read is then reported on.
 #include "formats/folded.h"
 #include "formats/formats.h"
 #include "formats/perf_script.h"
+#include "formats/perfetto.h"
 #include "formats/pprof.h"
 #include "profile/frame_filter.h"
+#include "profile/trace_profile.h"
 #include "report/reports.h"
 
 static struct error *read_input(struct buffer *bytes, struct profile **profile)
@@ -20,7 +23,16 @@ static struct error *read_input(struct buffer *bytes, struct profile **profile)
 #elif defined(BINARY_READER)
     return BINARY_READER(buffer_text(bytes), bytes->size, *profile = profile_create());
 #else
-    return formats_read("input", bytes, &(struct read_options){0}, profile);
+    AUTO(contents_destroy) struct contents contents = {0};
+#if defined(TRACE_READER)
+    TRY(perfetto_read(bytes, -1, &contents.trace));
+#else
+    TRY(formats_read("input", bytes, &(struct read_options){0}, &contents));
+#endif
+    *profile = contents.profile;
+    contents.profile = NULL;
+    return contents.trace ? trace_make_profile(contents.trace, &(struct trace_choice){0}, profile)
+                          : NULL;
 #endif
 }
 

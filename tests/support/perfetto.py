@@ -1,0 +1,96 @@
+"""Traces through protoc, which shares no code with trueprof."""
+
+import re
+from pathlib import Path
+
+from support.tools import need, run, trueprof_json
+
+SCHEMA = Path(__file__).with_name("perfetto.proto")
+
+
+def protoc(action, data):
+    words = [need("protoc"), f"--{action}=Trace", f"-I{SCHEMA.parent}", SCHEMA]
+    return run(*words, input=data, text=False).stdout
+
+
+def encode(*packets):
+    return protoc("encode", "".join(f"packet {{ {text} }}" for text in packets).encode())
+
+
+def decode(path):
+    """The packets, each a dict of lists. An unknown field is an error."""
+    stack = [{}]
+    for line in protoc("decode", Path(path).read_bytes()).decode().splitlines():
+        line = line.strip()
+        assert not re.match(r"\d", line), f"unknown field: {line}"
+        if line == "}":
+            stack.pop()
+        elif match := re.fullmatch(r"(\w+) {", line):
+            stack[-1].setdefault(match[1], []).append({})
+            stack.append(stack[-1][match[1]][-1])
+        else:
+            key, value = line.split(": ", 1)
+            stack[-1].setdefault(key, []).append(int(value) if value.isdigit() else value)
+    return stack[0]["packet"]
+
+
+def quoted(data):
+    return '"' + "".join(f"\\{byte:03o}" for byte in data) + '"'
+
+
+def sql(path, query):
+    return [tuple(row) for row in trueprof_json("sql", path, query)["rows"]]
+
+
+def stats(path):
+    return dict(sql(path, "select name, sum(value) from stats where value > 0 group by name"))
+
+
+def assert_fit_for_the_ui(path):
+    """The conditions under which trace_processor keeps every sample. Returns the heap headers."""
+    first, *packets = decode(path)
+    assert list(first) == ["clock_snapshot"]
+    assert {4, 6} <= {clock["clock_id"][0] for clock in first["clock_snapshot"][0]["clocks"]}
+    sequences, headers, named = {}, [], set()
+    for packet in packets:
+        (identity,), (flags,) = packet["trusted_packet_sequence_id"], packet["sequence_flags"]
+        assert identity and (flags == 1) == (identity not in sequences)
+        state = sequences.setdefault(
+            identity, {"time": 0, "index": 0, "iids": set(), "heaps": set(), "totals": {}}
+        )
+        assert packet["timestamp"][0] >= state["time"]
+        state["time"] = packet["timestamp"][0]
+        for table, entries in packet.get("interned_data", [{}])[0].items():
+            for entry in entries:
+                assert entry["iid"][0] and (table, entry["iid"][0]) not in state["iids"]
+                state["iids"].add((table, entry["iid"][0]))
+        for sample in packet.get("perf_sample", []):
+            assert all(("callstacks", i) in state["iids"] for i in sample.get("callstack_iid", []))
+        for module in packet.get("module_symbols", []):
+            for address in module["address_symbols"]:
+                place = (module["path"][0], module["build_id"][0], address["address"][0])
+                assert place not in named
+                named.add(place)
+        for chunk in packet.get("profile_packet", []):
+            assert chunk["index"] == [state["index"]]
+            state["index"] += 1
+            state["is_open"] = "continued" in chunk
+            for dump in chunk.get("process_dumps", []):
+                headers.append(dump)
+                check_dump(dump, state)
+    assert not any(state.get("is_open") for state in sequences.values())
+    return headers
+
+
+def check_dump(dump, state):
+    assert dump["start_timestamp"] <= dump["timestamp"] and "pid" in dump
+    assert dump["sampling_interval_bytes"] == dump["orig_sampling_interval_bytes"] > [0]
+    state["heaps"].add(dump["heap_name"][0])
+    assert len(state["heaps"]) == 1 and not set(":'") & set(dump["heap_name"][0])
+    for sample in dump.get("samples", []):
+        assert ("callstacks", sample["callstack_id"][0]) in state["iids"]
+        key = (dump["pid"][0], sample["callstack_id"][0])
+        time, before = state["totals"].get(key, (None, {}))
+        assert time != dump["timestamp"], "two samples of one stack in one dump"
+        assert all(sample[name] >= value for name, value in before.items())
+        state["totals"][key] = (dump["timestamp"], sample)
