@@ -19,6 +19,7 @@ USES: dict[str, set[str]] = {
     "deskid": {"unwind", "binary"},
     "enrich": {"symbols", "deskid", "binary"},
     "record": {"ring", "inject", "unwind", "deskid", "binary"},
+    "web": {"report"},
     "api": {"formats"},
 }
 

@@ -25,22 +25,29 @@ def field(number: int, *parts: int | bytes) -> bytes:
     return bytes([number << 3 | 2]) + varint(len(body)) + body
 
 
-def write_profile(path: Path, stacks: int, seed: int) -> None:
+def walk_tree(generator: random.Random, depth: int) -> list[int]:
+    """Each function calls a few others, one of them mostly, as in a real program. Leaf first."""
+    path = [0]
+    for branch in generator.choices(range(4), [27, 9, 3, 1], k=depth - 1):
+        path.append((path[-1] * 7 + branch * 4999 + 1) % FUNCTIONS)
+    return path[::-1]
+
+
+def write_profile(path: Path, stacks: int, seed: int, is_tree: bool) -> None:
     """Stacks 10 to 60 deep, of frames drawn evenly: the worst case for every cache."""
     generator = random.Random(seed)
     ids = [varint(number) for number in range(1, FUNCTIONS + 1)]
     strings = [b"", b"samples", b"count", b"cpu", b"nanoseconds"]
     strings += [b"example.com/module/package%d.Function%d" % (n % 200, n) for n in range(FUNCTIONS)]
     parts = [field(1, 1, 2), field(1, 3, 4)]
-    for _ in range(stacks):
-        count = generator.randint(1, 9)
-        parts.append(
-            field(
-                2,
-                b"".join(generator.choices(ids, k=generator.randint(10, 60))),
-                varint(count) + varint(count * 10**7),
-            )
-        )
+    seen: set[bytes] = set()
+    while len(seen) < stacks:
+        count, depth = generator.randint(1, 9), generator.randint(10, 60)
+        tree = [ids[n] for n in walk_tree(generator, depth)] if is_tree else []
+        stack = b"".join(tree or generator.choices(ids, k=depth))
+        if stack not in seen:
+            parts.append(field(2, stack, varint(count) + varint(count * 10**7)))
+        seen.add(stack)
     for n in range(1, FUNCTIONS + 1):
         parts += [
             field(4, n, 0, 0x400000 + n * 64, b"\x08" + varint(n) + b"\x10\x07"),
@@ -51,12 +58,12 @@ def write_profile(path: Path, stacks: int, seed: int) -> None:
     path.write_bytes(gzip.compress(b"".join([*parts, field(11, 3, 4)]), 1))
 
 
-def make_profile(stacks: int, seed: int) -> Path:
-    path = WORK / f"stacks-{stacks}-{seed}.pb.gz"
+def make_profile(stacks: int, seed: int, is_tree: bool = False) -> Path:
+    path = WORK / f"{'tree' if is_tree else 'stacks'}-{stacks}-{seed}.pb.gz"
     if not path.exists():
         # In another process: a command's peak RSS is never reported as less than its parent's.
         with ProcessPoolExecutor(1) as pool:
-            pool.submit(write_profile, path, stacks, seed).result()
+            pool.submit(write_profile, path, stacks, seed, is_tree).result()
     return path
 
 

@@ -7,6 +7,7 @@ import attach
 import cpu
 import heap
 import names
+import page
 import reports
 import traces
 
@@ -25,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "reports-pprof": reports.against_pprof,
     "reports-scaling": reports.scaling,
     "traces": traces.streaming,
+    "page": page.first_graph_and_zoom,
 }
 
 

@@ -13,6 +13,7 @@ libraries = [
     dependency('threads'),
     dependency('libedit'),
     dependency('libcurl').partial_dependency(compile_args: true, includes: true),
+    dependency('libmicrohttpd').partial_dependency(compile_args: true, includes: true),
     cc.find_library('m'),
 ]
 
@@ -89,6 +90,7 @@ core_sources = files(
     'inject/tracee_x86_64.c',
     'inject/visit.c',
     'net/fetch.c',
+    'net/serve.c',
     'profile/columns.c',
     'profile/compare.c',
     'profile/frame_filter.c',
@@ -151,6 +153,7 @@ core_sources = files(
     'report/json.c',
     'report/label_groups.c',
     'report/list.c',
+    'report/machine_code.c',
     'report/margin.c',
     'report/names.c',
     'report/nodes.c',
@@ -177,12 +180,38 @@ core_sources = files(
     'unwind/go_rules_x86_64.c',
     'unwind/rules_x86_64.c',
     'unwind/unwind.c',
+    'web/data.c',
+    'web/html.c',
+    'web/routines.c',
+    'web/sources.c',
+)
+
+page = custom_target(
+    input: files(
+        'web/embed.sh',
+        'web/page/page.html',
+        'web/page/page.css',
+        'web/page/data.js',
+        'web/page/elements.js',
+        'web/page/figures.js',
+        'web/page/tree.js',
+        'web/page/flame.js',
+        'web/page/tables.js',
+        'web/page/code.js',
+        'web/page/charts.js',
+        'web/page/state.js',
+        'web/page/main.js',
+    ),
+    output: 'page_html.c',
+    command: ['sh', '@INPUT@'],
+    capture: true,
 )
 
 core = declare_dependency(
     link_with: static_library(
         'core',
         core_sources,
+        page,
         include_directories: includes,
         dependencies: libraries,
     ),
@@ -200,6 +229,7 @@ cli_sources = files(
     'cli/prompt.c',
     'cli/recorder.c',
     'cli/request.c',
+    'cli/series.c',
     'cli/sources.c',
     'cli/trace_appender.c',
     'cli/verb_cpu.c',
@@ -210,6 +240,7 @@ cli_sources = files(
     'cli/verb_report.c',
     'cli/verb_sql.c',
     'cli/verb_symbolize.c',
+    'cli/verb_web.c',
     'cli/verbs.c',
 )
 

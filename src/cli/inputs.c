@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include <assert.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -74,6 +76,7 @@ struct error *inputs_adopt(struct inputs *inputs, const struct request *request,
         *profile = contents->profile;
         contents->profile = NULL;
     }
+    assert(*profile);
     // As in pprof, so that a binary has a mapping to belong to.
     if (!(*profile)->mappings.count) {
         VECTOR_PUSH(&(*profile)->mappings, {0});

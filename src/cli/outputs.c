@@ -70,6 +70,11 @@ static void describe(void *binaries, struct image *image, uint64_t address, stru
     binaries_describe(binaries, image, address, out);
 }
 
+static bool names_file(void *binaries, struct image *image, uint64_t address, const char *path)
+{
+    return binaries_names_file(binaries, image, address, path);
+}
+
 struct error *outputs_prepare(struct view *view, struct inputs *inputs,
                               const struct request *request, struct buffer *remarks)
 {
@@ -77,7 +82,7 @@ struct error *outputs_prepare(struct view *view, struct inputs *inputs,
     options.terminal = request->output ? (struct terminal){0} : console_terminal(STDOUT_FILENO);
     options.remarks = remarks;
     TRY(error_wrap(view_prepare(view, inputs->profile, &options), "%s", inputs->name));
-    view->code = (struct code_finder){&inputs->binaries, image_of, describe};
+    view->code = (struct code_finder){&inputs->binaries, image_of, describe, names_file};
     return NULL;
 }
 

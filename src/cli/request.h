@@ -17,9 +17,19 @@ struct request {
     int64_t seconds, timeout_seconds;
     bool normalize, deskid, all_frames;
 
+    const char *http;
+    bool no_browser;
+
     // For the pointers in `tables`, a request must stay where it is.
     struct flag *shaping_flags, *reading_flags;
 };
+
+#define REQUEST_WEB_FLAGS(request)                                                                 \
+    {"http", FLAG_TEXT, &(request).http, "[HOST]:PORT",                                            \
+     "serve the page here; on loopback unless a host is given"},                                   \
+    {                                                                                              \
+        "no_browser", FLAG_SWITCH, &(request).no_browser, NULL, "do not open a browser"            \
+    }
 
 void request_start(struct request *request);
 void request_destroy(struct request *request);

@@ -52,9 +52,11 @@ static struct error *run_report(const struct verb *verb, struct request *request
     if (!output && request->output && text_ends_with(request->output, ".sqlite") &&
         operands->list.count)
         return save_database(request, operands);
+    if (!output && request->output && text_ends_with(request->output, ".html"))
+        return verb_web_show(request, operands);
     if (!output && request->output && !(output = outputs_for_file(request->output)))
         return error_create("cannot write %s in the format that its name promises; use .pb.gz, "
-                            ".pb, .pftrace, .sqlite, .folded, .speedscope.json, "
+                            ".pb, .pftrace, .sqlite, .html, .folded, .speedscope.json, "
                             ".callgrind, .dot, .svg, .png or .pdf",
                             request->output);
     size_t skipped = output && (output->traits & TAKES_PATTERN);
@@ -83,7 +85,8 @@ struct choice {
 };
 
 static struct error *run_chosen(const struct verb *verb, const struct choice *choices,
-                                struct request *request, const struct string_list *operands)
+                                bool wants_page, struct request *request,
+                                const struct string_list *operands)
 {
     const struct output *output = NULL;
     for (size_t i = 0; outputs[i].name; i++) {
@@ -93,6 +96,9 @@ static struct error *run_chosen(const struct verb *verb, const struct choice *ch
     }
     if (!operands->list.count)
         return usage_error(verb);
+    if (wants_page || request->http)
+        return output ? error_create("-%s and the page exclude each other", output->name)
+                      : verb_web_show(request, operands);
     return load_and_produce(output, output ? choices[output - outputs].pattern : NULL, request,
                             operands->list.items, operands->list.count);
 }
@@ -114,12 +120,15 @@ int verb_pprof(const struct verb *verb, char **arguments)
     request_start(&request);
     AUTO(string_list_destroy) struct string_list operands = {0};
     int status;
-    if (!verb_parse(
-            verb,
-            (const struct flag *[]){flags, request.shaping_flags, request.reading_flags, NULL},
-            arguments, false, &operands, &status))
+    bool wants_page = false;
+    const struct flag web_flags[] = {
+        {"web", FLAG_SWITCH, &wants_page, NULL, "open the page"}, REQUEST_WEB_FLAGS(request), {0}};
+    if (!verb_parse(verb,
+                    (const struct flag *[]){flags, web_flags, request.shaping_flags,
+                                            request.reading_flags, NULL},
+                    arguments, false, &operands, &status))
         return status;
-    return console_conclude(run_chosen(verb, choices, &request, &operands));
+    return console_conclude(run_chosen(verb, choices, wants_page, &request, &operands));
 }
 
 struct diff_settings {

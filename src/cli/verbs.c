@@ -18,6 +18,9 @@ const struct verb verbs[] = {
      "trueprof cpu --hz 99 --duration 30s -p 1234\n"},
     {"doctor", verb_doctor, "", "say what this machine lets you record, and how to allow more",
      "trueprof doctor\n"},
+    {"web", verb_web, "[options] " PROFILES, "open a page with a flame graph, source and more",
+     "trueprof web cpu.pb.gz\n"
+     "trueprof web -base before.pb.gz -o report.html after.pb.gz\n"},
     {"top", verb_report, "[options] " PROFILES, "list the functions that cost most",
      "trueprof top --errors cpu.pb.gz\n"
      "trueprof top --own-code -alloc_space -lines heap.pb.gz\n"},

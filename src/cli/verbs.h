@@ -1,7 +1,7 @@
 // The commands. Each takes the arguments after its name and returns the exit status.
 #pragma once
 
-#include "cli/flags.h"
+#include "cli/request.h"
 
 struct verb {
     const char *name;
@@ -28,6 +28,9 @@ int verb_report(const struct verb *verb, char **arguments);
 int verb_diff(const struct verb *verb, char **arguments);
 int verb_growth(const struct verb *verb, char **arguments);
 int verb_health(const struct verb *verb, char **arguments);
+int verb_web(const struct verb *verb, char **arguments);
+// Saves the page if the request has an output; otherwise serves it, and returns only on failure.
+MUST_CHECK struct error *verb_web_show(struct request *request, const struct string_list *operands);
 int verb_sql(const struct verb *verb, char **arguments);
 int verb_symbolize(const struct verb *verb, char **arguments);
 int verb_pprof(const struct verb *verb, char **arguments);

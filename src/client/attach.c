@@ -41,7 +41,7 @@ static void run_with_loader_locked(struct job job)
     job.attachment->outcome = RING_ATTACH_FAILED;
     client_thread.busy_at = (uintptr_t)&mark;
     pending_job = &job;
-    dlsym(RTLD_DEFAULT, NAME_OF(ATTACH_GATE));
+    (void)dlsym(RTLD_DEFAULT, NAME_OF(ATTACH_GATE));
     pending_job = NULL;
     while (dlerror())
         ;

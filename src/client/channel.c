@@ -51,7 +51,8 @@ static void open_on(void *ring, int pid)
     latest_ring = ring;
     ring_writer_start(&channel->writer, ring, client_settings.capacity);
     channel->mirrors = mirrors;
-    channel->objects_sent = channel->stalled_at = 0;
+    channel->objects_sent = 0;
+    channel->stalled_at = 0;
     channel->connected_pid = pid;
     channel->state = CHANNEL_OPEN;
 }

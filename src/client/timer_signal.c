@@ -169,7 +169,7 @@ void timer_signal_start_all(void)
         client_channel->writer.header->unsampled_threads++;
         return;
     }
-    struct dirent64 entries[16];
+    struct dirent64 entries[16] = {0};
     for (long size; (size = SYSTEM_CALL(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
         for (const struct dirent64 *entry = entries;
              (const char *)entry < (const char *)entries + size;

@@ -151,22 +151,39 @@ struct image *binaries_image(struct binaries *binaries, const struct profile *pr
     return binaries->found.items[id].image;
 }
 
-void binaries_describe(struct binaries *binaries, struct image *image, uint64_t address,
-                       struct buffer *out)
+static void find_frames(struct binaries *binaries, struct image *image, uint64_t address,
+                        struct source_frames *frames)
 {
-    struct source_frames frames = {0};
     VECTOR_EACH (found, &binaries->found) {
         if (found->image != image)
             continue;
         if (!found->symbolizer)
             found->symbolizer = symbolizer_create(image);
-        symbolizer_find(found->symbolizer, address, &frames);
-        const struct source_frame *frame = &frames.list.items[0];
-        if (frame->line)
-            buffer_printf(out, "%s %s:%u", frame->function->name, path_base(frame->file),
-                          frame->line);
+        symbolizer_find(found->symbolizer, address, frames);
     }
+}
+
+void binaries_describe(struct binaries *binaries, struct image *image, uint64_t address,
+                       struct buffer *out)
+{
+    struct source_frames frames = {0};
+    find_frames(binaries, image, address, &frames);
+    const struct source_frame *frame = frames.list.items;
+    if (frames.list.count && frame->line)
+        buffer_printf(out, "%s %s:%u", frame->function->name, path_base(frame->file), frame->line);
     VECTOR_FREE(&frames.list);
+}
+
+bool binaries_names_file(struct binaries *binaries, struct image *image, uint64_t address,
+                         const char *path)
+{
+    struct source_frames frames = {0};
+    find_frames(binaries, image, address, &frames);
+    bool is_named = false;
+    VECTOR_EACH (frame, &frames.list)
+        is_named |= strcmp(frame->file, path) == 0 || strcmp(frame->function->file, path) == 0;
+    VECTOR_FREE(&frames.list);
+    return is_named;
 }
 
 void binaries_destroy(struct binaries *binaries)

@@ -22,6 +22,9 @@ struct image *binaries_image(struct binaries *binaries, const struct profile *pr
 // Appends "FUNCTION FILE:LINE" for the innermost frame at an address in one of those images.
 void binaries_describe(struct binaries *binaries, struct image *image, uint64_t address,
                        struct buffer *out);
+// Whether any frame at that address lies in the file `path`.
+bool binaries_names_file(struct binaries *binaries, struct image *image, uint64_t address,
+                         const char *path);
 void binaries_destroy(struct binaries *binaries);
 
 // Whether the file starts as an ELF file does.

@@ -71,10 +71,17 @@ static struct error *read_contents(struct buffer *contents, const struct read_op
     return error_wrap(pprof_read(start, contents->size, profile), "not a valid pprof profile");
 }
 
+// A trace's first byte is a newline, so text may look like one; but no trace is text throughout.
 static bool is_trace(struct buffer *head)
 {
-    return perfetto_detect(buffer_text(head), head->size) &&
-           !text_lines_detect(head->data, head->size);
+    enum {
+        STEP = 512
+    };
+    bool is_framed = perfetto_detect(buffer_text(head), head->size);
+    for (size_t at = 0; is_framed && at < head->size; at += STEP)
+        if (!text_lines_detect(head->data + at, head->size - at))
+            return true;
+    return false;
 }
 
 void contents_destroy(struct contents *contents)

@@ -209,9 +209,10 @@ static uint32_t frame_iid(struct perfetto_writer *writer, struct out_sequence *s
                                         ? &(struct mapping){0}
                                         : &writer->profile->mappings.items[location->mapping];
     uint64_t rel_pc = mapping_file_offset(mapping, location->address);
-    if (!location->address ||
-        !claim_place(writer, module_of(writer, sequence, mapping, &mapping_iid), rel_pc,
-                     line_set)) {
+    bool has_address =
+        location->address || (!location->line_count && location->mapping != PROFILE_NONE);
+    if (!has_address || !claim_place(writer, module_of(writer, sequence, mapping, &mapping_iid),
+                                     rel_pc, line_set)) {
         rel_pc = line_set + 1;
         claim_place(writer, module_of(writer, sequence, NULL, &mapping_iid), rel_pc, line_set);
     }

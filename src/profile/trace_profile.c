@@ -53,9 +53,20 @@ static int compare_times(const void *left, const void *right)
     return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+static bool wants_samples(const struct trace *trace, const char *type)
+{
+    VECTOR_EACH (session, &trace->sessions)
+        if (type && (text_equal(type, "samples") || text_equal(type, "cpu") ||
+                     text_equal(type, trace_text(trace, session->timebase))))
+            return true;
+    return false;
+}
+
 void trace_find_dumps(const struct trace *trace, const struct trace_choice *choice,
                       struct trace_times *times)
 {
+    if (wants_samples(trace, choice->sample_type))
+        return;
     VECTOR_EACH (dump, &trace->dumps)
         if (is_chosen(trace, choice, dump->process, dump->heap))
             VECTOR_PUSH(&times->list, dump->time);
@@ -442,14 +453,6 @@ void trace_add_health(const struct trace *trace, const struct trace_choice *choi
         health_add_to_profile(damage, profile);
 }
 
-static bool wants_samples(const struct trace *trace, const char *type)
-{
-    if (!type || !trace->sessions.count)
-        return false;
-    return text_equal(type, "samples") || text_equal(type, "cpu") ||
-           text_equal(type, trace_text(trace, choose_session(trace, type)->timebase));
-}
-
 static struct error *refuse_choice(const struct trace *trace, const struct trace_choice *choice)
 {
     enum {
@@ -485,9 +488,8 @@ struct error *trace_make_profile(const struct trace *trace, const struct trace_c
         return refuse_choice(trace, choice);
 
     struct making making = {.trace = trace, .choice = choice};
-    struct error *err = times.list.count && !wants_samples(trace, choice->sample_type)
-                            ? make_of_heaps(&making, &times)
-                            : make_of_samples(&making);
+    struct error *err =
+        times.list.count ? make_of_heaps(&making, &times) : make_of_samples(&making);
     if (!err)
         trace_add_health(trace, choice, making.profile);
     if (trace->other_packets)

@@ -48,7 +48,8 @@ static void place(struct trace_stacks *stacks, const struct trace_frame *frame,
                     {.start = source->start,
                      .limit = source->end,
                      .file_offset = source->exact_offset,
-                     .file = profile_intern(profile, name + text_starts_with(name, "/[")),
+                     .file = profile_intern(
+                         profile, name + (text_starts_with(name, "/[") || text_equal(name, "/"))),
                      .build_id = copy_text(stacks, source->build_id)});
     struct mapping *mapping = &profile->mappings.items[location->mapping];
     uint64_t offset = frame->rel_pc - source->load_bias + source->start_offset;

@@ -5,16 +5,13 @@
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "binary/instructions_x86_64.h"
+#include "report/machine_code.h"
 #include "report/margin.h"
 #include "report/reports.h"
 #include "report/style.h"
 
-// A sampled address, in its file's own terms.
 struct spot {
-    struct image *image;
-    struct address_range routine;
-    uint64_t address;
+    struct code_spot code;
     const char *name;
     struct figures figures;
     bool matches;
@@ -64,43 +61,25 @@ static void gather(struct graph *graph, struct pattern *pattern, uint64_t wanted
         if (location->mapping == PROFILE_NONE || !is_wanted[location->mapping] ||
             (!node->flat && !node->cum) || map_put(&seen, id, 0) != MAP_NONE)
             continue;
-        struct spot spot = {.image =
-                                view->code.image_of(view->code.context, profile, location->mapping),
-                            .name = view_text(view, node_table_key(&graph->table, id)->name),
+        struct spot spot = {.name = view_text(view, node_table_key(&graph->table, id)->name),
                             .figures = figures_of(graph, &bars, id),
                             .matches = matches(view, location, pattern, wanted_address)};
-        uint64_t offset =
-            mapping_file_offset(&profile->mappings.items[location->mapping], location->address);
-        if (spot.image->file && elf_file_code_address(spot.image->file, offset, &spot.address) &&
-            image_function_range(spot.image, spot.address, &spot.routine))
+        if (code_find(view, location, &spot.code))
             VECTOR_PUSH(&spots->list, spot);
         else if (spot.matches && !spots->problem)
-            spots->problem = spot.image->problem ? spot.image->problem
-                                                 : "its binary does not say where it starts";
+            spots->problem = spot.code.image->problem ? spot.code.image->problem
+                                                      : "its binary does not say where it starts";
     }
 }
 
 static int compare_spots(const void *left, const void *right)
 {
     const struct spot *a = left, *b = right;
-    if (a->image != b->image)
-        return strcmp(a->image->path, b->image->path) ? strcmp(a->image->path, b->image->path)
-                                                      : COMPARE(a->image, b->image);
-    return COMPARE(a->address, b->address);
-}
-
-static void format_instruction(const struct view *view, const struct spot *spot,
-                               const struct instruction *instruction, struct buffer *text)
-{
-    buffer_puts(text, instruction_format(spot->image->file, instruction->address,
-                                         view->options.intel_syntax)
-                          .text);
-    bool leaves = instruction->target && instruction->target - spot->routine.start >=
-                                             spot->routine.end - spot->routine.start;
-    const struct symbol *target =
-        leaves ? symbol_table_find(image_symbols(spot->image), instruction->target) : NULL;
-    if (target)
-        buffer_printf(text, " <%s>", target->name);
+    if (a->code.image != b->code.image)
+        return strcmp(a->code.image->path, b->code.image->path)
+                   ? strcmp(a->code.image->path, b->code.image->path)
+                   : COMPARE(a->code.image, b->code.image);
+    return COMPARE(a->code.address, b->code.address);
 }
 
 static void print_instructions(const struct view *view, const struct spot *spot,
@@ -111,15 +90,16 @@ static void print_instructions(const struct view *view, const struct spot *spot,
     };
     const struct spot routine = *spot;
     struct instructions code = {0};
-    instructions_decode(routine.image->file, routine.routine, &code);
+    instructions_decode(routine.code.image->file, routine.code.routine, &code);
     AUTO(buffer_destroy) struct buffer text = {0}, position = {0}, previous_position = {0};
     VECTOR_EACH (instruction, &code.list) {
         struct figures sum = {0};
-        for (; spot < end && spot->address < instruction->address + instruction->size; spot++)
+        for (; spot < end && spot->code.address < instruction->address + instruction->size; spot++)
             figures_add(&sum, &spot->figures);
         text.size = position.size = 0;
-        format_instruction(view, &routine, instruction, &text);
-        view->code.describe(view->code.context, routine.image, instruction->address, &position);
+        code_format(view, &routine.code, instruction, &text);
+        view->code.describe(view->code.context, routine.code.image, instruction->address,
+                            &position);
         // An instruction with samples always says where it is from; the others, when that changes.
         if (position.size &&
             (sum.cum || !text_equal(buffer_text(&position), buffer_text(&previous_position)))) {
@@ -158,8 +138,8 @@ struct error *report_disasm(struct view *view, const char *argument, struct buff
         const struct spot *spot = spots.list.items;
         struct figures sum = {0};
         bool any_matches = false;
-        for (; end < spots.list.count && spot[end].image == spot[first].image &&
-               spot[end].routine.start == spot[first].routine.start;
+        for (; end < spots.list.count && spot[end].code.image == spot[first].code.image &&
+               spot[end].code.routine.start == spot[first].code.routine.start;
              end++) {
             figures_add(&sum, &spot[end].figures);
             any_matches |= spot[end].matches;

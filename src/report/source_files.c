@@ -47,46 +47,56 @@ char *source_files_shown_path(const struct report_options *options, const char *
 }
 
 // Only a regular file: a profile can name anything, and opening a device or a pipe has effects.
-static bool try_read(const char *path, struct buffer *text)
+static char *try_path(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && file_try_read(path, text);
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, R_OK) == 0
+               ? memory_copy_string(path)
+               : NULL;
 }
 
 // A relative path may start from the folder or from any above it.
-static bool try_under(const char *folder, const char *path, struct buffer *text)
+static char *try_under(const char *folder, const char *path)
 {
     AUTO_FREE char *base = realpath(*folder ? folder : ".", NULL);
-    for (char *slash = base ? base + strlen(base) : NULL; slash; slash = strrchr(base, '/')) {
+    char *found = NULL;
+    for (char *slash = base ? base + strlen(base) : NULL; slash && !found;
+         slash = strrchr(base, '/')) {
         *slash = 0;
         AUTO_FREE char *candidate = string_format("%s/%s", base, path);
-        if (try_read(candidate, text))
-            return true;
+        found = try_path(candidate);
     }
-    return false;
+    return found;
 }
 
 // The tree may have been built elsewhere: try ever shorter ends of its path.
-static bool try_ends(const char *folder, const char *path, struct buffer *text)
+static char *try_ends(const char *folder, const char *path)
 {
-    for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
+    char *found = NULL;
+    for (const char *slash = path; slash && !found; slash = strchr(slash + 1, '/')) {
         AUTO_FREE char *candidate = string_format("%s/%s", folder, slash);
-        if (try_read(candidate, text))
-            return true;
+        found = try_path(candidate);
     }
-    return false;
+    return found;
+}
+
+char *source_files_find(const struct report_options *options, const char *path)
+{
+    char *found = *path == '/' ? try_path(path) : NULL;
+    AUTO_FREE char *folders = memory_copy_string(options->source_path ? options->source_path : "");
+    for (char *rest = folders, *folder; *path && !found && (folder = strsep(&rest, ":"));) {
+        found = *path != '/' ? try_under(folder, path) : NULL;
+        found = !found && *folder ? try_ends(folder, path) : found;
+    }
+    return found;
 }
 
 struct error *source_files_read(const struct report_options *options, const char *path,
                                 struct buffer *text)
 {
-    if (*path == '/' && try_read(path, text))
+    AUTO_FREE char *found = source_files_find(options, path);
+    if (found && file_try_read(found, text))
         return NULL;
-    AUTO_FREE char *folders = memory_copy_string(options->source_path ? options->source_path : "");
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
-        if ((*path != '/' && try_under(folder, path, text)) ||
-            (*folder && try_ends(folder, path, text)))
-            return NULL;
     return error_create(
         "cannot find %s; -source_path names folders to look in, and -trim_path a prefix to drop",
         path);

@@ -62,16 +62,19 @@ static int64_t find_total(const struct view *view)
     return value_mean(totals[totals[1] > 0], divisors[totals[1] > 0]);
 }
 
-static struct error *model_changes(struct view *view, double new_scale)
+struct error *view_model_noise(const struct view *view, uint32_t column, double new_scale,
+                               struct noise_model *model)
 {
     const struct pairing *pairing = &view->options.subtraction.pairing;
-    uint32_t column = view->column % pairing->column_count;
+    if (!pairing->column_count)
+        return noise_model_build(model, view->profile, column, 0, view->profile->period);
+    column %= pairing->column_count;
     AUTO_FREE double *variances = NULL;
-    TRY(noise_model_build(&view->noise, view->profile, column, 0, pairing->periods[0]));
+    TRY(noise_model_build(model, view->profile, column, 0, pairing->periods[0]));
     TRY(compare_variances(view->profile, pairing, column, new_scale, &variances));
-    view->noise.is_of_changes = true;
+    model->is_of_changes = true;
     for (size_t i = 0; i < view->profile->samples.count; i++)
-        view->noise.samples[i] = (struct noise){.variance = variances[i]};
+        model->samples[i] = (struct noise){.variance = variances[i]};
     return NULL;
 }
 
@@ -81,10 +84,7 @@ static struct error *model_noise(struct view *view, double new_scale)
         return error_create("--errors has no intervals for -mean: a profile keeps sums, and not "
                             "the spread of what was summed");
     noise_model_destroy(&view->noise);
-    return error_wrap(view->options.subtraction.pairing.column_count
-                          ? model_changes(view, new_scale)
-                          : noise_model_build(&view->noise, view->profile, view->column, 0,
-                                              view->profile->period),
+    return error_wrap(view_model_noise(view, view->column, new_scale, &view->noise),
                       "--errors has nothing to go by");
 }
 

@@ -14,6 +14,8 @@ struct code_finder {
     struct image *(*image_of)(void *context, const struct profile *profile, uint32_t mapping);
     // Appends the function and line of an address in that image, if they are known.
     void (*describe)(void *context, struct image *image, uint64_t address, struct buffer *out);
+    // Whether the image's debug information puts any frame at that address in the file `path`.
+    bool (*names_file)(void *context, struct image *image, uint64_t address, const char *path);
 };
 
 struct view {
@@ -34,6 +36,11 @@ struct view {
 // borrowing. Destroy the view even after an error.
 MUST_CHECK struct error *view_prepare(struct view *view, struct profile *profile,
                                       const struct report_options *options);
+
+// The noise of any one column, or with a base of its changes, its new values multiplied by
+// `new_scale`.
+MUST_CHECK struct error *view_model_noise(const struct view *view, uint32_t column,
+                                          double new_scale, struct noise_model *model);
 
 // On a terminal, and without --full-names, shortens long names. Patterns no longer match them.
 void view_shorten_names(const struct view *view);

@@ -44,6 +44,7 @@ enum {
     RING_SPILL_CAPACITY = 16 << 20, // a million frees; untouched pages cost nothing
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each writer has its own cache lines
 struct ring_header {
     // Written by the client. Positions count bytes since the start, and never wrap.
     alignas(64) _Atomic uint64_t write_position[RING_LANES];

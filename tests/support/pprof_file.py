@@ -199,10 +199,10 @@ class Profile:
         return dict(+found)
 
 
-def write_profile(path, samples, types=(("samples", "count"),), period=0, comments=()):
+def write_profile(path, samples, types=(("samples", "count"),), period=0, comments=(), line=0):
     """Each sample is (stack, values) or (stack, values, labels), leaf first.
 
-    A frame is a name, or (name, linkage name, file).
+    A frame is a name, or (name, linkage name, file). Each is at `line`.
     """
     strings, functions = {b"": 0}, {}
 
@@ -237,7 +237,7 @@ def write_profile(path, samples, types=(("samples", "count"),), period=0, commen
             )
         )
     for (name, linkage_name, file), index in functions.items():
-        fields.append((4, encode((1, index), (4, encode((1, index))))))
+        fields.append((4, encode((1, index), (4, encode((1, index), (2, line))))))
         fields.append((5, encode((1, index), (2, name), (3, linkage_name), (4, file))))
     if period:
         kind, unit = ("space", "bytes") if types[-1][1] == "bytes" else types[-1]
