@@ -28,7 +28,7 @@ client_folder = '..' / 'lib' / 'trueprof'
 
 subdir('src')
 
-executable(
+program = executable(
     'trueprof',
     cli_sources,
     dependencies: core,
@@ -105,6 +105,8 @@ import('pkgconfig').generate(
     libraries: ['-L${libdir}', '-ltrueprof-profile'],
 )
 install_subdir('include/trueprof', install_dir: get_option('includedir'))
+
+subdir('packaging')
 
 if get_option('tests')
     subdir('tests')

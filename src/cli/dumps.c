@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sys/wait.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -48,11 +49,27 @@ static bool is_trace(const struct dumps *dumps)
     return formats_by_extension(dumps->recorder->output) == FORMAT_PERFETTO;
 }
 
+static struct error *add_to_trace(void *context, struct profile *profile)
+{
+    struct dumps *dumps = context;
+    bool is_first = !dumps->trace;
+    if (is_first)
+        dumps->trace = perfetto_writer_create(true);
+    AUTO(buffer_destroy) struct buffer packets = {0};
+    perfetto_writer_add(dumps->trace, profile, profile_default_column(profile), &packets, NULL);
+    return (is_first ? file_replace : file_append)(dumps->recorder->output, packets.data,
+                                                   packets.size);
+}
+
 static struct error *prepare(struct dumps *dumps)
 {
-    return is_trace(dumps) && !dumps->appender.pid
-               ? trace_appender_start(&dumps->appender, dumps->recorder->output)
-               : NULL;
+    if (!dumps->of_trace.pid)
+        dumps->of_trace =
+            (struct keeper){.take = is_trace(dumps) ? add_to_trace : NULL, .context = dumps};
+    if (!dumps->of_push.pid)
+        dumps->of_push = push_keeper(&dumps->recorder->push);
+    TRY(keeper_start(&dumps->of_trace));
+    return keeper_start(&dumps->of_push);
 }
 
 static char *next_path(struct dumps *dumps)
@@ -75,19 +92,24 @@ static struct error *write_profile(const struct dumps *dumps, const char *path, 
     enrich_symbolize(recorded.profile, recorded.images.items, false);
     if (recorder->finish_profile)
         recorder->finish_profile(recorder, recorded.profile);
-    TRY(is_trace(dumps) ? trace_appender_send(&dumps->appender, recorded.profile)
-                        : formats_write_file(recorded.profile, path));
+    // A full disk should not stop the one, nor a failed push the other.
+    bool is_pushed =
+        !dumps->of_push.pid || !console_conclude(keeper_send(&dumps->of_push, recorded.profile));
+    if (recorder->writes_files)
+        TRY(is_trace(dumps) ? keeper_send(&dumps->of_trace, recorded.profile)
+                            : formats_write_file(recorded.profile, path));
 
     AUTO(buffer_destroy) struct buffer summary = {0};
     struct terminal terminal = console_terminal(STDERR_FILENO);
-    if (!recorder->is_quiet && !is_last)
+    bool is_quiet = recorder->is_quiet || !recorder->writes_files;
+    if (!is_quiet && !is_last)
         console_note(is_trace(dumps) ? "added a dump to %s" : "wrote %s", path);
-    if (recorder->is_quiet || !is_last)
+    if (is_quiet || !is_last)
         findings_print_warning(recorded.profile, &summary);
     else
         recorder->summarize(recorded.profile, path, &terminal, &summary);
     console_remark(&summary);
-    return NULL;
+    return is_pushed ? NULL : error_create("a window was dropped");
 }
 
 // Meanwhile the source is read, if it is still running.
@@ -133,7 +155,10 @@ struct error *dumps_write_last(struct dumps *dumps)
         recorder->has_windows && recorder->limits.every_ns ? next_path(dumps) : NULL;
     TRY(prepare(dumps));
     struct error *err = write_profile(dumps, numbered ? numbered : recorder->output, true);
-    trace_appender_stop(&dumps->appender);
+    dumps->any_failed |= !keeper_stop(&dumps->of_trace);
+    dumps->any_failed |= !keeper_stop(&dumps->of_push);
     TRY(err);
-    return dumps->any_failed ? error_create("not every dump could be written") : NULL;
+    return dumps->any_failed ? error_create("not every dump could be written%s",
+                                            dumps->recorder->push.url ? " or pushed" : "")
+                             : NULL;
 }

@@ -5,15 +5,16 @@
 #pragma once
 
 #include "cli/recorder.h"
-#include "cli/trace_appender.h"
+#include "formats/perfetto.h"
 
 // Zero it and set the first two fields.
 struct dumps {
-    const struct recorder *recorder;
+    struct recorder *recorder;
     struct session *session;
     unsigned last_number;
-    pid_t writer;                   // 0 if none is at work
-    struct trace_appender appender; // a trace takes all dumps, and has no number
+    pid_t writer;                    // 0 if none is at work
+    struct keeper of_trace, of_push; // a trace takes all dumps, and has no number
+    struct perfetto_writer *trace;   // in its keeper
     bool any_failed;
 };
 

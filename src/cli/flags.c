@@ -214,11 +214,8 @@ void flags_describe(const struct flag *const *tables, struct buffer *out)
             buffer_printf(out, "  %s%s", dashes(flag), flag->name);
             if (flag->type != FLAG_SWITCH && flag->type != FLAG_ALIAS)
                 buffer_printf(out, " %s", flag->value_name);
-            if (out->size - start >= HELP_COLUMN - 1) {
-                buffer_putc(out, '\n');
-                start = out->size;
-            }
-            buffer_repeat(out, ' ', HELP_COLUMN - (out->size - start));
+            // The man page and the completions look for two blanks.
+            buffer_repeat(out, ' ', HELP_COLUMN - MIN(out->size - start, (size_t)HELP_COLUMN - 2));
             buffer_printf(out, "%s\n", flag->help);
         }
     }

@@ -104,7 +104,7 @@ static int attach_to_all(const struct recorder *recorder, struct session *sessio
     return status;
 }
 
-static struct error *record_and_write(const struct recorder *recorder, struct session *session,
+static struct error *record_and_write(struct recorder *recorder, struct session *session,
                                       const char *path)
 {
     struct dumps dumps = {.recorder = recorder, .session = session};
@@ -129,7 +129,9 @@ static void write_refusal(struct recorder *recorder, struct session *session)
     const struct process *first = recording_first_process(session->recording);
     recorder->is_quiet = true;
     recorder->limits.every_ns = 0;
-    if (first && first->health.rejected_concurrent && access(recorder->output, F_OK) != 0)
+    recorder->push.url = NULL;
+    if (recorder->writes_files && first && first->health.rejected_concurrent &&
+        access(recorder->output, F_OK) != 0)
         console_conclude(
             dumps_write_last(&(struct dumps){.recorder = recorder, .session = session}));
 }
@@ -175,6 +177,24 @@ static struct error *find_targets(const struct verb *verb, struct recorder *reco
                : error_create("no process is called %s", recorder->name);
 }
 
+static struct error *prepare_outputs(const struct verb *verb, struct recorder *recorder,
+                                     const char *path)
+{
+    recorder->writes_files = recorder->output || !recorder->push.url;
+    recorder->output = recorder->output ? recorder->output : recorder->usual_output;
+    if (recorder->push.url && !recorder->limits.every_ns)
+        recorder->limits.every_ns = 10 * NS_PER_SECOND;
+    AUTO_FREE char *link =
+        path ? NULL : string_format("/proc/%d/exe", recorder->targets.list.items[0]);
+    AUTO_FREE char *running = path ? NULL : realpath(link, NULL);
+    recorder->push.is_quiet = recorder->is_quiet;
+    TRY(push_prepare(&recorder->push, verb->name,
+                     path_base(path      ? path
+                               : running ? running
+                                         : "unknown_service")));
+    return recorder->writes_files ? formats_check_output(recorder->output) : NULL;
+}
+
 int recorder_run(const struct verb *verb, struct recorder *recorder, struct string_list *command)
 {
     struct error *err = find_targets(verb, recorder, command->list.count);
@@ -191,13 +211,14 @@ int recorder_run(const struct verb *verb, struct recorder *recorder, struct stri
     VECTOR_PUSH(&recorder->debug_folders.list, NULL);
     recording.catalog.debug_folders = recorder->debug_folders.list.items;
     struct session session = {.recording = &recording, .limits = recorder->limits};
-    err = formats_check_output(recorder->output);
+    err = prepare_outputs(verb, recorder, path);
     if (!err)
         err = recorder->create_source(recorder, &recording, path, &session.source);
     int status = err ? console_conclude(err)
                      : record(recorder, &session, path, (char *const *)command->list.items);
     if (session.source)
         session.source->destroy(session.source);
+    push_destroy(&recorder->push);
     string_list_destroy(&recorder->debug_folders);
     VECTOR_FREE(&recorder->targets.list);
     return status;

@@ -1,13 +1,16 @@
 // What the recording verbs share: find the command, run it, write the file, exit as it did.
 #pragma once
 
+#include "cli/push.h"
 #include "cli/verbs.h"
 #include "record/proc.h"
 #include "record/session.h"
 #include "report/options.h"
 
 struct recorder {
-    const char *output;
+    const char *output, *usual_output;
+    bool writes_files; // and does not only push
+    struct push push;
     struct string_list debug_folders;
     int64_t pid;             // to attach to, or 0
     const char *name;        // of the processes to attach to, or null
@@ -48,9 +51,8 @@ struct recorder {
          "go ahead though little will be seen, or a seccomp filter cannot be checked"},            \
         {"debug-dir", FLAG_LIST, &(recorder).debug_folders, "DIR",                                 \
          "also look here for separate debug files"},                                               \
-    {                                                                                              \
-        "quiet", FLAG_SWITCH, &(recorder).is_quiet, NULL, "print no summary, only any loss"        \
-    }
+        {"quiet", FLAG_SWITCH, &(recorder).is_quiet, NULL, "print no summary, only any loss"},     \
+        PUSH_FLAGS((recorder).push)
 
 #define RECORDER_HEAP_CLIENT "libtrueprof.so"
 #define RECORDER_TIMER_CLIENT "libtrueprof-timer.so"

@@ -56,7 +56,7 @@ int verb_cpu(const struct verb *verb, char **arguments)
 {
     struct cpu_settings settings = {.hz = 999};
     struct recorder recorder = {
-        .output = "cpu.pb.gz",
+        .usual_output = "cpu.pb.gz",
         .has_windows = true,
         .settings = &settings,
         .create_source = create_source,

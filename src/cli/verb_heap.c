@@ -71,7 +71,7 @@ int verb_heap(const struct verb *verb, char **arguments)
         .on_full = ON_FULL_UNSAID,
     };
     struct recorder recorder = {
-        .output = "heap.pb.gz",
+        .usual_output = "heap.pb.gz",
         .settings = &settings,
         .create_source = create_source,
         .finish_profile = finish_profile,

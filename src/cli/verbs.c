@@ -15,7 +15,8 @@ const struct verb verbs[] = {
     {"cpu", verb_cpu, "[options] (-- COMMAND [ARGUMENT...] | -p PID | --name NAME)",
      "record where a program spends CPU time",
      "trueprof cpu -- xz -k large.tar\n"
-     "trueprof cpu --hz 99 --duration 30s -p 1234\n"},
+     "trueprof cpu --hz 99 --duration 30s -p 1234\n"
+     "trueprof cpu --hz 99 --every 10s --push http://localhost:4040 --label env=prod -p 1234\n"},
     {"doctor", verb_doctor, "", "say what this machine lets you record, and how to allow more",
      "trueprof doctor\n"},
     {"web", verb_web, "[options] " PROFILES, "open a page with a flame graph, source and more",
@@ -78,8 +79,9 @@ const struct verb verb_of_pprof = {"", verb_pprof, "[REPORT] [options] " PROFILE
 
 static void describe(const struct verb *verb, const struct flag *const *tables, struct buffer *out)
 {
-    buffer_printf(out, "trueprof %s: %s\n\nusage: trueprof %s %s\n\nexamples:\n", verb->name,
-                  verb->purpose, verb->name, verb->usage);
+    AUTO_FREE char *command = string_format("trueprof%s%s", *verb->name ? " " : "", verb->name);
+    buffer_printf(out, "%s: %s\n\nusage: %s %s\n\nexamples:\n", command, verb->purpose, command,
+                  verb->usage);
     for (const char *line = verb->examples; *line; line = strchr(line, '\n') + 1)
         buffer_printf(out, "  %.*s\n", (int)strcspn(line, "\n"), line);
     buffer_puts(out, "\noptions:\n");

@@ -141,7 +141,7 @@ static void update_state(struct perfetto_reader *reader, struct sequence *sequen
                             packet->clock ? shared_clock(packet->clock) : sequence->default_clock};
 }
 
-static struct error *take_packets(struct perfetto_reader *reader, const struct buffer *bytes,
+static struct error *take_packets(struct perfetto_reader *reader, struct buffer *bytes,
                                   bool is_inflated, size_t offset, size_t *taken);
 
 static struct error *take_compressed(struct perfetto_reader *reader, const struct packet *packet)
@@ -191,6 +191,59 @@ static struct error *take_payload(struct perfetto_reader *reader, struct packet 
     return NULL;
 }
 
+// Null if it does not end before `end`.
+static inline const uint8_t *scan_varint(const uint8_t *next, const uint8_t *end, uint64_t *value)
+{
+    *value = 0;
+    for (unsigned shift = 0; next < end && shift < 64; shift += 7) {
+        *value |= (uint64_t)(*next & 0x7f) << shift;
+        if (*next++ < 0x80)
+            return next;
+    }
+    return NULL;
+}
+
+// Most packets of a system trace are of other kinds, and may be small, so they get only this look.
+// False for any that it is unsure of.
+static inline bool is_plainly_other(const uint8_t *next, const uint8_t *end)
+{
+    static const bool matters[PACKET_STACK_SAMPLE + 1] = {[0] = true,
+                                                          [PACKET_PROCESS_TREE] = true,
+                                                          [PACKET_CLOCK_SNAPSHOT] = true,
+                                                          [PACKET_INTERNED] = true,
+                                                          [PACKET_HEAP] = true,
+                                                          [PACKET_STATE_CLEARED] = true,
+                                                          [PACKET_PREVIOUS_DROPPED] = true,
+                                                          [PACKET_DEFLATED] = true,
+                                                          [PACKET_CHROME_SAMPLES] = true,
+                                                          [PACKET_DEFAULTS] = true,
+                                                          [PACKET_SYMBOLS] = true,
+                                                          [PACKET_RENAMES] = true,
+                                                          [PACKET_SAMPLE] = true,
+                                                          [PACKET_ZSTD] = true,
+                                                          [PACKET_STACK_SAMPLE] = true};
+    bool has_payload = false;
+    for (uint64_t tag, value; next < end;) {
+        if (end - next >= 2 && (next[0] | next[1]) < 0x80) {
+            tag = *next++;
+            value = *next++;
+        } else {
+            next = scan_varint(next, end, &tag);
+            next = next ? scan_varint(next, end, &value) : NULL;
+        }
+        if (!next || tag >> 3 >= COUNT_OF(matters) || matters[tag >> 3])
+            return false;
+        if ((tag & 7) == WIRE_BYTES && value <= (size_t)(end - next)) {
+            next += value;
+            has_payload = true;
+        } else if ((tag & 7) != WIRE_VARINT ||
+                   (tag >> 3 == PACKET_FLAGS && (value & FLAG_STATE_CLEARED))) {
+            return false;
+        }
+    }
+    return has_payload;
+}
+
 static struct error *take_packet(struct perfetto_reader *reader, const uint8_t *contents,
                                  size_t size, bool is_inflated)
 {
@@ -210,24 +263,33 @@ static struct error *take_packet(struct perfetto_reader *reader, const uint8_t *
 }
 
 // Takes the packets that are whole. `offset` is where `bytes` start in the file.
-static struct error *take_packets(struct perfetto_reader *reader, const struct buffer *bytes,
+static struct error *take_packets(struct perfetto_reader *reader, struct buffer *bytes,
                                   bool is_inflated, size_t offset, size_t *taken)
 {
-    const uint8_t *start = (const uint8_t *)bytes->data, *contents = NULL;
-    uint64_t size;
-    for (*taken = 0; *taken < bytes->size; *taken = (size_t)(contents - start) + size) {
-        enum framing framing = frame_packet(start + *taken, start + bytes->size, &contents, &size);
+    const uint8_t *start = (const uint8_t *)buffer_text(bytes), *next = start,
+                  *end = start + bytes->size;
+    size_t others = 0;
+    while (next < end) {
+        const uint8_t *contents = NULL;
+        uint64_t size;
+        size_t place = offset + (size_t)(next - start);
+        enum framing framing = frame_packet(next, end, &contents, &size);
         if (framing == FRAME_BAD)
-            return error_create("offset %zu: no packet starts here", offset + *taken);
+            return error_create("offset %zu: no packet starts here", place);
         if (size > LIMIT_PACKET_BYTES)
-            return error_create("offset %zu: a packet is larger than the limit of %zu MiB",
-                                offset + *taken, LIMIT_PACKET_BYTES >> 20);
+            return error_create("offset %zu: a packet is larger than the limit of %zu MiB", place,
+                                LIMIT_PACKET_BYTES >> 20);
         if (framing == FRAME_CUT)
             break;
-        struct error *err = take_packet(reader, contents, size, is_inflated);
-        if (err)
-            return error_wrap(err, "the packet at offset %zu", offset + *taken);
+        next = contents + size;
+        if (is_plainly_other(contents, next))
+            others++;
+        else
+            TRY(error_wrap(take_packet(reader, contents, size, is_inflated),
+                           "the packet at offset %zu", place));
     }
+    reader->trace->other_packets += others;
+    *taken = (size_t)(next - start);
     return NULL;
 }
 

@@ -1,10 +1,9 @@
 #include "net/fetch.h"
 
-#include <curl/curl.h>
-#include <dlfcn.h>
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "net/libcurl.h"
 
 #define INSECURE_SCHEME "https+insecure://"
 
@@ -59,64 +58,30 @@ static int64_t complete_url(const char *source, int64_t seconds, struct buffer *
     return asked;
 }
 
-struct download {
-    struct buffer *body;
-    size_t limit;
-};
-
-static size_t take_bytes(char *bytes, size_t one, size_t size, void *context)
-{
-    struct download *download = context;
-    if (download->body->size + size > download->limit)
-        return 0;
-    buffer_append(download->body, bytes, size);
-    return one * size;
-}
-
 struct error *fetch_url(const char *source, const struct fetch_options *options,
                         struct buffer *body)
 {
     enum {
         LONGEST_SECONDS = 1000000
     };
-    void *library = dlopen("libcurl.so.4", RTLD_NOW);
-    if (!library)
-        return error_create("reading a URL takes libcurl (Debian's libcurl4): %s", dlerror());
-    CURL *(*create)(void) = dlsym(library, "curl_easy_init");
-    CURLcode (*set)(CURL *, CURLoption, ...) = dlsym(library, "curl_easy_setopt");
-    CURLcode (*get)(CURL *, CURLINFO, ...) = dlsym(library, "curl_easy_getinfo");
-    CURLcode (*perform)(CURL *) = dlsym(library, "curl_easy_perform");
-    void (*destroy)(CURL *) = dlsym(library, "curl_easy_cleanup");
-    CURL *transfer = create && set && get && perform && destroy ? create() : NULL;
-    if (!transfer)
-        return error_create("libcurl cannot be started");
+    struct libcurl curl;
+    TRY(libcurl_load(&curl));
+    CURL *transfer = curl.create();
 
     AUTO(buffer_destroy) struct buffer url = {0};
     int64_t asked = complete_url(source, options->seconds, &url);
     asked = MIN(asked, LONGEST_SECONDS);
-    char cause[CURL_ERROR_SIZE] = "";
     long checks = !text_starts_with(source, INSECURE_SCHEME), status = 0;
-    struct download download = {body, options->limit};
-    set(transfer, CURLOPT_URL, buffer_text(&url));
-    set(transfer, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
-    set(transfer, CURLOPT_FOLLOWLOCATION, 1L);
-    set(transfer, CURLOPT_MAXREDIRS, 10L);
-    set(transfer, CURLOPT_TIMEOUT,
-        (long)(options->timeout_seconds > 0 ? options->timeout_seconds
-                                            : (asked > 0 ? asked * 3 / 2 : 60) + 5));
-    set(transfer, CURLOPT_SSL_VERIFYPEER, checks);
-    set(transfer, CURLOPT_SSL_VERIFYHOST, checks * 2);
-    set(transfer, CURLOPT_ERRORBUFFER, cause);
-    set(transfer, CURLOPT_WRITEFUNCTION, take_bytes);
-    set(transfer, CURLOPT_WRITEDATA, &download);
-    CURLcode result = perform(transfer);
-    get(transfer, CURLINFO_RESPONSE_CODE, &status);
-    destroy(transfer);
-
-    if (result == CURLE_WRITE_ERROR)
-        return error_create("the reply is larger than the limit of %zu MiB", options->limit >> 20);
-    if (result != CURLE_OK)
-        return error_create("%s", cause);
+    curl.set(transfer, CURLOPT_URL, buffer_text(&url));
+    curl.set(transfer, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+    curl.set(transfer, CURLOPT_FOLLOWLOCATION, 1L);
+    curl.set(transfer, CURLOPT_MAXREDIRS, 10L);
+    curl.set(transfer, CURLOPT_TIMEOUT,
+             (long)(options->timeout_seconds > 0 ? options->timeout_seconds
+                                                 : (asked > 0 ? asked * 3 / 2 : 60) + 5));
+    curl.set(transfer, CURLOPT_SSL_VERIFYPEER, checks);
+    curl.set(transfer, CURLOPT_SSL_VERIFYHOST, checks * 2);
+    TRY(libcurl_finish(&curl, transfer, options->limit, body, &status));
     if (status != 200)
         return error_create("the server answered %ld: '%.*s'", status,
                             (int)MIN(strcspn(buffer_text(body), "\r\n"), (size_t)200),

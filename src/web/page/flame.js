@@ -58,12 +58,15 @@ function paintFlame() {
   const frame = byId("flame");
   const canvas = /** @type {HTMLCanvasElement} */ (frame.querySelector("canvas"));
   const [width, height, top] = [frame.clientWidth, frame.clientHeight, frame.scrollTop];
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+  const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) [canvas.width, canvas.height] = pixels;
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, width, height);
   const ink = getComputedStyle(frame).color;
   pen.strokeStyle = ink;
+  let font = "";
   for (const { node, level, x, width: boxWidth } of flame.boxes) {
     const y = level * ROW - top + 1;
     if (y < -ROW || y > height) continue;
@@ -72,9 +75,11 @@ function paintFlame() {
     pen.fillRect(x, y, Math.max(boxWidth - 1, 1), ROW - 1);
     if (node && node === flame.cursor) pen.strokeRect(x + 0.5, y + 0.5, boxWidth - 2, ROW - 2);
     if (boxWidth < 28) continue;
-    pen.font = `${node?.isInlined || !node ? "italic " : ""}12px system-ui, sans-serif`;
-    const whole = node ? node.shortName.slice(0, 400) + (node.isInlined ? " (inlined)" : "") : "frames too small to draw";
-    const fitting = Math.floor((whole.length * (boxWidth - 8)) / pen.measureText(whole).width);
+    const wanted = `${node?.isInlined || !node ? "italic " : ""}12px system-ui, sans-serif`;
+    if (font !== wanted) pen.font = font = wanted;
+    const whole = node ? node.shortName + (node.isInlined ? " (inlined)" : "") : "frames too small to draw";
+    // Close to the mean width of a letter; fillText squeezes the rest. Measuring each is slow.
+    const fitting = Math.floor((boxWidth - 6) / 6.4);
     pen.fillStyle = ink;
     pen.fillText(fitting >= whole.length ? whole : `${whole.slice(0, Math.max(fitting - 2, 1))}…`, x + 3, y + 13, boxWidth - 6);
   }

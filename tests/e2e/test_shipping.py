@@ -1,0 +1,97 @@
+"""What is installed beside the program, the README's commands, and files of earlier releases."""
+
+import json
+import os
+import re
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from support.tools import ROOT, TRUEPROF, installed, need, run, trueprof, trueprof_json
+
+FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*/totals.json"))
+
+
+def verbs():
+    return re.findall(r"^  (\w+)", trueprof("--help").stdout, re.MULTILINE)
+
+
+def test_the_man_page_has_every_verb_and_option_and_no_warning():
+    page = installed() / "share" / "man" / "man1" / "trueprof.1"
+    shown = run(need("man"), "--warnings", "-l", page, env={"MANWIDTH": "400", "LC_ALL": "C"})
+    assert shown.stderr == ""
+    for verb in verbs():
+        text = trueprof(verb, "--help").stdout
+        assert f"examples:\n  trueprof {verb}" in text and f"trueprof {verb}" in shown.stdout
+        for option, purpose in re.findall(r"^  (-\S+).*  (\S.*)", text, re.MULTILINE):
+            assert option in shown.stdout and purpose in shown.stdout
+
+
+@pytest.mark.parametrize(
+    "typed, offered",
+    [("gr", "growth"), ("heap --inte", "--interval"), ("cpu --source ti", "timer")]
+    + [("-top -nodec", "-nodecount"), ("heap -- mktem", "mktemp")],
+)
+def test_bash_completes(typed, offered):
+    script = """. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _trueprof "$1"
+        printf '%s\n' "${COMPREPLY[@]}" | sort -u"""
+    completion = installed() / "share" / "bash-completion" / "completions" / "trueprof"
+    assert run("bash", "-c", script, completion, TRUEPROF, *typed.split()).stdout == f"{offered}\n"
+
+
+@pytest.mark.parametrize("typed, offered", [("gr", "growth"), ("heap --inte", "--interval")])
+def test_zsh_completes(typed, offered):
+    folder = next(installed().glob("share/zsh/*"))
+    script = f"""zmodload zsh/zpty; zpty shell zsh -f
+        zpty -w shell 'fpath=({folder} $fpath); autoload compinit; compinit -uD; echo set$((1+1))'
+        zpty -r shell line '*set2*'
+        zpty -w shell $'trueprof {typed}\\t\\C-aecho ran$((1+1)) \\C-e end$((1+1))'
+        zpty -r shell line '*end2*'; print -r -- $line"""
+    path = f"{TRUEPROF.parent}:{os.environ['PATH']}"
+    shown = run(need("zsh"), "-fc", script, env={"PATH": path, "TERM": "vt100"}, timeout=20).stdout
+    assert f"ran2 trueprof {typed.rpartition(' ')[0]} {offered}".replace("  ", " ") in shown
+
+
+def test_typos_get_suggestions():
+    assert "did you mean growth?" in trueprof("grwth", status=2).stderr
+    assert "interval?" in trueprof("heap", "--intreval", "1", "--", "true", status=2).stderr
+
+
+def test_every_command_of_the_readme_runs():
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    lines = [line for block in blocks for line in block.splitlines() if line]
+    environment = {"PATH": f"{TRUEPROF.parent}:{os.environ['PATH']}", "DESTDIR": os.getcwd()}
+    for line in lines:
+        if line.startswith("./dev test"):
+            continue  # that is what is running
+        in_checkout = line.startswith("./dev")
+        if in_checkout and TRUEPROF != ROOT / "build" / "trueprof":
+            continue
+        run("bash", "-ec", line, env=environment, cwd=ROOT if in_checkout else None)
+    assert len(lines) > 6 and Path("report.html").exists()
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+            slugs = [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles]
+            assert anchor in slugs, (page, anchor)
+
+
+@pytest.mark.parametrize("stated", FIXTURES, ids=lambda path: path.parent.name)
+def test_the_files_of_an_earlier_release_open_whole(stated):
+    for name, totals in json.loads(stated.read_text()).items():
+        path = stated.with_name(name)
+        for kind, total in totals.items():
+            if name.endswith(".sqlite"):
+                assert sqlite3.connect(path).execute(kind).fetchall() == [(total,)]
+            elif name.endswith(".json"):
+                assert sum(json.loads(path.read_text())["profiles"][int(kind)]["weights"]) == total
+            else:
+                report = trueprof_json("top", "-symbolize=none", f"-sample_index={kind}", path)
+                assert report["total"] == total and report["rows"], (name, kind)
+                assert trueprof("health", path).returncode == 0
