@@ -14,6 +14,8 @@ WORK = ROOT / "build" / "bench" / "work"
 TRUEPROF = ROOT / "build" / "trueprof"
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 
+VERDICTS: list[bool] = []
+
 Word = str | Path | int
 
 
@@ -102,5 +104,6 @@ def compile_program(name: str, *flags: str) -> Path:
 
 
 def report(figure: str, measured: str, target: str = "", met: bool | None = None) -> None:
+    VERDICTS.extend([] if met is None else [met])
     verdict = {None: "", True: "met", False: "MISSED"}[met]
     print(f"{figure:<46} {measured:<58} {target:<14} {verdict}".rstrip(), flush=True)

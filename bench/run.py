@@ -6,6 +6,7 @@ from collections.abc import Callable
 import attach
 import cpu
 import heap
+import measure
 import names
 import page
 import reports
@@ -36,9 +37,11 @@ def main() -> int:
     if not chosen:
         print("the benchmarks are:", *BENCHMARKS, file=sys.stderr)
         return 2
+    measure.report("FIGURE", "MEASURED, BESIDE ITS PEER", "TARGET")
     for name in chosen:
-        print(f"== {name}", flush=True)
+        print(f"-- {name}", flush=True)
         BENCHMARKS[name]()
+    print(f"\n{sum(measure.VERDICTS)} of {len(measure.VERDICTS)} targets were met.")
     return 0
 
 

@@ -15,6 +15,6 @@ install_data(
     '_trueprof',
     install_dir: data / 'zsh' / (get_option('prefix') == '/usr' ? 'vendor-completions' : 'site-functions'),
 )
-install_data('trueprof-push@.service', install_dir: documents / 'examples')
+install_data('trueprof-push@.service', install_dir: documents / 'packaging')
 install_data('../README.md', '../LICENSE', '../NOTICES.md', install_dir: documents)
 install_subdir('../docs', exclude_files: ['screenshot.py'], install_dir: documents)

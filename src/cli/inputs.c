@@ -141,6 +141,7 @@ static void warn_of_losses(const struct profile *profile)
 
 struct error *inputs_complete(struct inputs *inputs, const struct request *request)
 {
+    assert(inputs->profile);
     struct symbolize_mode mode;
     TRY(parse_mode(request->symbolize, &mode));
     AUTO(buffer_destroy) struct buffer remarks = {0};

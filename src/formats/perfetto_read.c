@@ -147,7 +147,7 @@ static struct error *take_packets(struct perfetto_reader *reader, struct buffer 
 static struct error *take_compressed(struct perfetto_reader *reader, const struct packet *packet)
 {
     AUTO(buffer_destroy) struct buffer plain = {0};
-    size_t size = wire_remaining(&packet->payload), taken;
+    size_t size = wire_remaining(&packet->payload), taken = 0;
     TRY((packet->payload_kind == PACKET_ZSTD ? zstd_inflate : zlib_inflate)(
         packet->payload.next, size, LIMIT_PACKET_BYTES, &plain));
     TRY(error_wrap(take_packets(reader, &plain, true, 0, &taken), "inflated"));
@@ -299,7 +299,7 @@ static struct error *take_stream(struct perfetto_reader *reader, struct buffer *
     enum {
         READ_SIZE = 128 << 10
     };
-    for (size_t offset = 0, taken;; offset += taken) {
+    for (size_t offset = 0, taken = 0;; offset += taken) {
         TRY(take_packets(reader, window, false, offset, &taken));
         window->size -= taken;
         if (taken)

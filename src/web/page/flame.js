@@ -90,7 +90,7 @@ function drawFlame() {
   flame.boxes = layOutFlame(frame.clientWidth);
   const rows = flame.boxes.reduce((most, box) => Math.max(most, box.level + 1), 0);
   byId("tall").style.height = `${Math.max(rows * ROW + 2, frame.clientHeight)}px`;
-  if (!flame.boxes.some((box) => box.node === flame.cursor)) flame.cursor = current.zoomed;
+  if (!flame.cursor || !flame.boxes.some((box) => box.node === flame.cursor)) flame.cursor = current.zoomed;
   paintFlame();
   describeNode(flame.cursor);
 }
