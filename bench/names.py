@@ -32,7 +32,8 @@ def against_llvm() -> None:
             )
             report(
                 f"{name}, {count} addresses: of llvm-symbolizer's",
-                f"{time:.0%} of the time ({median(runs['trueprof']):.3f} s), {memory:.0%} of the memory",
+                f"{time:.0%} of the time ({median(runs['trueprof']):.3f} s), "
+                f"{memory:.0%} of the memory",
                 "100%",
                 max(time, memory) <= 1,
             )

@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
 from support.browser import Browser  # noqa: E402
 
-QUERY = """create table t as with recursive n(i) as (select 1 union all select i + 1 from n limit 1e6)
+QUERY = """create table t as
+    with recursive n(i) as (select 1 union all select i + 1 from n limit 1e6)
     select i, hex(randomblob(8)) h from n; create index by_h on t(h);
     select count(distinct substr(h, 1, 5)) from t"""
 

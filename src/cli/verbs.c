@@ -77,6 +77,11 @@ const struct verb verb_of_pprof = {"", verb_pprof, "[REPORT] [options] " PROFILE
                                    "trueprof -top -alloc_space -base a.pb.gz b.pb.gz\n"
                                    "trueprof -seconds 10 localhost:6060\n"};
 
+struct error *verb_usage_error(const struct verb *verb)
+{
+    return error_create("usage: trueprof %s%s%s", verb->name, *verb->name ? " " : "", verb->usage);
+}
+
 static void describe(const struct verb *verb, const struct flag *const *tables, struct buffer *out)
 {
     AUTO_FREE char *command = string_format("trueprof%s%s", *verb->name ? " " : "", verb->name);

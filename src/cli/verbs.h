@@ -21,6 +21,8 @@ extern const struct verb verb_of_pprof;
 bool verb_parse(const struct verb *verb, const struct flag *const *tables, char **arguments,
                 bool stop_at_operand, struct string_list *operands, int *status);
 
+RETURNS_ERROR struct error *verb_usage_error(const struct verb *verb);
+
 int verb_heap(const struct verb *verb, char **arguments);
 int verb_cpu(const struct verb *verb, char **arguments);
 int verb_doctor(const struct verb *verb, char **arguments);

@@ -2,29 +2,10 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "profile/noise.h"
-#include "profile/trace_stacks.h"
-
-struct making {
-    const struct trace *trace;
-    const struct trace_choice *choice;
-    struct profile *profile;
-    const struct trace_window *window; // null in another tool's trace
-    struct trace_stacks stacks;
-    struct interner rows;
-    struct map interval_by_heap; // and process
-    bool names_heaps;
-};
-
-struct row_key {
-    uint32_t process, callsite, ordinal;
-    string_id heap, thread;
-    uint32_t was_lost;
-};
+#include "profile/trace_making.h"
 
 static bool is_chosen_process(const struct trace_choice *choice, uint64_t pid, const char *name)
 {
@@ -39,8 +20,8 @@ static const char *heap_name(const struct trace *trace, string_id heap)
                                                                   : trace_text(trace, heap);
 }
 
-static bool is_chosen(const struct trace *trace, const struct trace_choice *choice,
-                      uint32_t process_index, string_id heap)
+bool trace_is_chosen(const struct trace *trace, const struct trace_choice *choice,
+                     uint32_t process_index, string_id heap)
 {
     const struct trace_process *process = &trace->processes.items[process_index];
     return is_chosen_process(choice, process->pid, trace_text(trace, process->name)) &&
@@ -68,7 +49,7 @@ void trace_find_dumps(const struct trace *trace, const struct trace_choice *choi
     if (wants_samples(trace, choice->sample_type))
         return;
     VECTOR_EACH (dump, &trace->dumps)
-        if (is_chosen(trace, choice, dump->process, dump->heap))
+        if (trace_is_chosen(trace, choice, dump->process, dump->heap))
             VECTOR_PUSH(&times->list, dump->time);
     VECTOR_SORT(&times->list, compare_times);
     size_t count = 0;
@@ -83,7 +64,7 @@ void trace_times_destroy(struct trace_times *times)
     VECTOR_FREE(&times->list);
 }
 
-PRINTF_LIKE(2) static void leave_out(const struct making *making, const char *format, ...)
+void making_leave_out(const struct making *making, const char *format, ...)
 {
     struct buffer *out = making->choice->left_out;
     if (!out)
@@ -95,9 +76,8 @@ PRINTF_LIKE(2) static void leave_out(const struct making *making, const char *fo
     va_end(arguments);
 }
 
-// `timed` is the one sample that the row stands for, if it keeps its time.
-static int64_t *row_of(struct making *making, struct row_key key, const struct trace_sample *timed,
-                       int64_t start_time)
+int64_t *making_row(struct making *making, struct row_key key, const struct trace_sample *timed,
+                    int64_t start_time)
 {
     struct profile *profile = making->profile;
     const struct trace *trace = making->trace;
@@ -128,8 +108,7 @@ static int64_t *row_of(struct making *making, struct row_key key, const struct t
     return profile_values(profile, sample);
 }
 
-// PROFILE_NONE unless the profile has that column, and the trace's tables fill it.
-static uint32_t table_column(const struct making *making, const char *type)
+uint32_t making_table_column(const struct making *making, const char *type)
 {
     uint32_t column = profile_find_sample_type(making->profile, type);
     return column != PROFILE_NONE && making->window && making->window->is_noted.items[column]
@@ -137,26 +116,21 @@ static uint32_t table_column(const struct making *making, const char *type)
                : column;
 }
 
-static void add_to(int64_t *values, uint32_t column, int64_t value)
-{
-    if (column != PROFILE_NONE)
-        values[column] = value_add(values[column], value);
-}
-
-static void add_extras(struct making *making, const struct trace_window *window)
+void making_add_extras(struct making *making, const struct trace_window *window)
 {
     const struct trace *trace = making->trace;
     VECTOR_EACH (extra, &trace->extras)
         if (&trace->windows.items[extra->window] == window &&
             extra->column < making->profile->sample_types.count &&
-            is_chosen(trace, making->choice, extra->process, extra->heap))
-            add_to(row_of(making,
-                          (struct row_key){extra->process, extra->callsite, .heap = extra->heap},
-                          NULL, 0),
-                   extra->column, extra->value);
+            trace_is_chosen(trace, making->choice, extra->process, extra->heap))
+            add_to(
+                making_row(making,
+                           (struct row_key){extra->process, extra->callsite, .heap = extra->heap},
+                           NULL, 0),
+                extra->column, extra->value);
 }
 
-static void start(struct making *making, const struct trace_window *window)
+void making_start(struct making *making, const struct trace_window *window)
 {
     making->window = window;
     making->profile = window ? profile_copy(window->header) : profile_create();
@@ -164,86 +138,21 @@ static void start(struct making *making, const struct trace_window *window)
     trace_stacks_start(&making->stacks, making->trace, making->profile);
 }
 
-static void set_span(struct making *making, int64_t start_time, int64_t end_time)
+void making_set_span(struct making *making, int64_t start_time, int64_t end_time)
 {
     int64_t offset = making->trace->realtime_offset;
     making->profile->time_ns = offset ? value_add(start_time, offset) : 0;
     making->profile->duration_ns = value_subtract(end_time, start_time);
 }
 
-static void set_period(struct profile *profile, const char *type, const char *unit, uint64_t period)
+void making_set_period(struct profile *profile, const char *type, const char *unit, uint64_t period)
 {
     profile->period_type =
         (struct value_type){profile_intern(profile, type), profile_intern(profile, unit)};
     profile->period = (int64_t)period;
 }
 
-// For another tool's dumps, which `interval_by_heap` lists.
-static void describe_heaps(struct making *making, int64_t time)
-{
-    const struct trace *trace = making->trace;
-    struct profile *profile = making->profile;
-    bool has_totals = false, has_peaks = false, has_java = false;
-    int64_t start_time = time;
-    uint64_t interval = 0;
-    VECTOR_EACH (dump, &trace->dumps) {
-        if (dump->time > time || !is_chosen(trace, making->choice, dump->process, dump->heap))
-            continue;
-        *(dump->is_at_max ? &has_peaks : &has_totals) = true;
-        has_java |= text_equal(trace_text(trace, dump->heap), TRACE_JAVA_HEAP);
-        start_time = MIN(start_time, dump->start_time);
-        interval = MAX(interval, dump->interval);
-    }
-    static const char *const types[] = {"alloc_objects", "alloc_space",  "inuse_objects",
-                                        "inuse_space",   "peak_objects", "peak_space"};
-    for (size_t i = has_totals ? 0 : 4; i < (has_peaks ? 6 : 4); i++)
-        profile_add_sample_type(profile, types[i], i % 2 ? "bytes" : "count");
-    profile->default_sample_type =
-        profile_intern(profile, has_peaks ? "peak_space" : "inuse_space");
-    set_period(profile, "space", "bytes", interval);
-    set_span(making, start_time, time);
-    if (interval != 1)
-        profile_add_comment(profile, "Bytes are estimates, but objects are counts of samples.");
-    if (has_java)
-        profile_add_comment(profile, TRACE_JAVA_HEAP " reports no frees, so none of it is in use.");
-}
-
-static void add_heap_rows(struct making *making, int64_t time)
-{
-    const struct trace *trace = making->trace;
-    uint32_t allocated = table_column(making, "alloc_space"),
-             allocations = table_column(making, "alloc_objects"),
-             in_use = table_column(making, "inuse_space"),
-             blocks = table_column(making, "inuse_objects"),
-             peak = table_column(making, "peak_space"),
-             peak_blocks = table_column(making, "peak_objects");
-    VECTOR_EACH (change, &trace->allocations) {
-        const struct trace_dump *dump = &trace->dumps.items[change->dump];
-        if (dump->time > time || dump->is_at_max ||
-            !is_chosen(trace, making->choice, dump->process, dump->heap))
-            continue;
-        int64_t *values = row_of(
-            making, (struct row_key){dump->process, change->callsite, .heap = dump->heap}, NULL, 0);
-        add_to(values, allocated, MAX(change->size, 0));
-        add_to(values, allocations, MAX(change->count, 0));
-        if (!text_equal(trace_text(trace, dump->heap), TRACE_JAVA_HEAP)) {
-            add_to(values, in_use, change->size);
-            add_to(values, blocks, change->count);
-        }
-    }
-    VECTOR_EACH (whole, &trace->peaks) {
-        const struct trace_dump *dump = &trace->dumps.items[whole->dump];
-        if (map_get(&making->interval_by_heap, map_key_of_pair(dump->process, dump->heap)) !=
-            whole->dump)
-            continue;
-        int64_t *values = row_of(
-            making, (struct row_key){dump->process, whole->callsite, .heap = dump->heap}, NULL, 0);
-        add_to(values, peak, whole->size);
-        add_to(values, peak_blocks, whole->count);
-    }
-}
-
-static const struct trace_window *window_ending_at(const struct trace *trace, int64_t time)
+const struct trace_window *trace_window_ending_at(const struct trace *trace, int64_t time)
 {
     VECTOR_EACH (window, &trace->windows)
         if (!window->is_of_cpu && window->time == time)
@@ -251,162 +160,12 @@ static const struct trace_window *window_ending_at(const struct trace *trace, in
     return NULL;
 }
 
-static struct error *check_dump(const struct trace_choice *choice, size_t count)
+struct error *trace_check_dump(const struct trace_choice *choice, size_t count)
 {
     return choice->dump < 0 || (uint64_t)choice->dump > count
                ? error_create("it has %zu dump%s, and no dump %" PRId64, count,
                               count == 1 ? "" : "s", choice->dump)
                : NULL;
-}
-
-static struct error *make_of_heaps(struct making *making, const struct trace_times *times)
-{
-    const struct trace *trace = making->trace;
-    TRY(check_dump(making->choice, times->list.count));
-    size_t number = making->choice->dump ? (size_t)making->choice->dump : times->list.count;
-    int64_t time = times->list.items[number - 1];
-    start(making, window_ending_at(trace, time));
-    if (!making->window)
-        describe_heaps(making, time);
-    VECTOR_EACH (dump, &trace->dumps) {
-        making->names_heaps |= dump->heap != trace->dumps.items[0].heap;
-        if (dump->time <= time && is_chosen(trace, making->choice, dump->process, dump->heap))
-            map_put(&making->interval_by_heap, map_key_of_pair(dump->process, dump->heap),
-                    (uint32_t)(dump - trace->dumps.items));
-    }
-    add_heap_rows(making, time);
-    add_extras(making, making->window);
-    if (text_equal(profile_text(making->profile, making->profile->period_type.type), "space"))
-        profile_add_comment(making->profile, NOISE_NO_SIZES);
-    if (times->list.count > 1) {
-        AUTO_FREE char *which = string_format("Dump %zu of %zu", number, times->list.count);
-        profile_add_comment(making->profile, which);
-        leave_out(making, "all dumps but number %zu of %zu (--dump picks one)", number,
-                  times->list.count);
-    }
-    if (trace->samples.count) {
-        profile_add_comment(making->profile,
-                            "The trace has CPU samples too: -sample_index=samples");
-        leave_out(making, "its CPU samples (-sample_index=samples picks them)");
-    }
-    return NULL;
-}
-
-static const struct trace_session *choose_session(const struct trace *trace, const char *type)
-{
-    const struct trace_session *best = NULL;
-    VECTOR_EACH (session, &trace->sessions) {
-        if (type && text_equal(type, trace_text(trace, session->timebase)) && !session->is_cpu_time)
-            return session;
-        best = !best || (session->is_cpu_time && !best->is_cpu_time) ? session : best;
-    }
-    return best;
-}
-
-// 0 if the session does not say.
-static uint64_t period_of(const struct trace_session *session)
-{
-    return session->is_cpu_time && session->frequency ? NS_PER_SECOND / session->frequency
-                                                      : session->period;
-}
-
-static bool is_alike(const struct trace_session *a, const struct trace_session *b)
-{
-    return a->is_cpu_time ? b->is_cpu_time : a->timebase == b->timebase;
-}
-
-// Returns whether the second column is samples times their periods.
-static bool describe_samples(struct making *making, const struct trace_session *chosen)
-{
-    const struct trace *trace = making->trace;
-    struct profile *profile = making->profile;
-    bool has_periods = true;
-    VECTOR_EACH (session, &trace->sessions)
-        has_periods &= !is_alike(session, chosen) || period_of(session);
-    const char *type = chosen->is_cpu_time ? "cpu" : trace_text(trace, chosen->timebase),
-               *unit = !has_periods          ? "samples"
-                       : chosen->is_cpu_time ? "nanoseconds"
-                                             : "count";
-    profile_add_sample_type(profile, "samples", "count");
-    if (has_periods || !chosen->is_cpu_time)
-        profile_add_sample_type(profile, type, unit);
-    if (has_periods)
-        set_period(profile, type, unit, period_of(chosen));
-    VECTOR_EACH (session, &trace->sessions) {
-        if (is_alike(session, chosen))
-            continue;
-        const char *other = trace_text(trace, session->timebase);
-        AUTO_FREE char *hint = string_format("The trace has samples of %s too: -sample_index=%s",
-                                             other, session->is_cpu_time ? "samples" : other);
-        profile_add_comment(profile, hint);
-        leave_out(making, "its samples of %s", other);
-    }
-    return has_periods;
-}
-
-static struct error *make_of_samples(struct making *making)
-{
-    const struct trace *trace = making->trace;
-    const struct trace_choice *choice = making->choice;
-    const struct trace_window *first = NULL, *last = NULL;
-    size_t window_count = 0;
-    VECTOR_EACH (window, &trace->windows) {
-        window_count += window->is_of_cpu;
-        if (window->is_of_cpu && (!choice->dump || window_count == (size_t)choice->dump)) {
-            first = first ? first : window;
-            last = window;
-        }
-    }
-    TRY(check_dump(choice, MAX(window_count, 1)));
-    const struct trace_session *chosen = choose_session(trace, choice->sample_type);
-    if (!first && !chosen)
-        return error_create("the trace holds no heap dump and no stack samples%s",
-                            trace->damage.cut_short ? " before the place where it is cut off" : "");
-    start(making, first);
-    bool has_periods = !first && describe_samples(making, chosen);
-    size_t from = first ? first->first_sample : 0,
-           to = last && last + 1 < trace->windows.items + trace->windows.count
-                    ? last[1].first_sample
-                    : SIZE_MAX;
-    int64_t start_time = first ? first->start_time : 0, end_time = last ? last->time : 0;
-    if (!first && trace->samples.count) {
-        start_time = trace->samples.items[0].time;
-        end_time = trace->samples.items[trace->samples.count - 1].time;
-    }
-    if (first)
-        making->profile->duration_ns = value_subtract(end_time, start_time);
-    else
-        set_span(making, start_time, end_time);
-
-    uint32_t counts = table_column(making, "samples"),
-             weights =
-                 making->profile->sample_types.count > 1 && (!first || !first->is_noted.items[1])
-                     ? 1
-                     : PROFILE_NONE;
-    VECTOR_EACH (sample, &trace->samples) {
-        const struct trace_thread *thread = &trace->threads.items[sample->thread];
-        const struct trace_session *session = &trace->sessions.items[sample->session];
-        if (sample->ordinal < from || sample->ordinal >= to || sample->is_out_of_scope ||
-            !is_alike(session, chosen) || !is_chosen(trace, choice, thread->process, 0))
-            continue;
-        struct row_key key = {thread->process, sample->callsite,
-                              choice->keeps_times ? sample->ordinal + 1 : 0, .thread = thread->name,
-                              .was_lost = sample->was_lost};
-        int64_t *values = row_of(making, key, choice->keeps_times ? sample : NULL, start_time);
-        add_to(values, counts, 1);
-        add_to(values, weights,
-               (int64_t)(first         ? sample->count_since_last
-                         : has_periods ? period_of(session)
-                                       : 1));
-    }
-    for (const struct trace_window *window = first; window && window <= last; window++)
-        if (window->is_of_cpu)
-            add_extras(making, window);
-    if (!choice->keeps_times)
-        leave_out(making, "the samples' times and thread ids");
-    if (trace->dumps.count)
-        leave_out(making, "its heap dumps");
-    return NULL;
 }
 
 static void add_comments(const struct trace_window *window, const struct trace_choice *choice,
@@ -430,7 +189,7 @@ void trace_add_health(const struct trace *trace, const struct trace_choice *choi
     size_t number =
         choice->dump > 0 ? MIN((size_t)choice->dump, times.list.count) : times.list.count;
     const struct trace_window *of_heap =
-        number ? window_ending_at(trace, times.list.items[number - 1]) : NULL;
+        number ? trace_window_ending_at(trace, times.list.items[number - 1]) : NULL;
     if (of_heap)
         add_comments(of_heap, choice, false, profile);
     int64_t cpu_windows = 0;
@@ -489,11 +248,11 @@ struct error *trace_make_profile(const struct trace *trace, const struct trace_c
 
     struct making making = {.trace = trace, .choice = choice};
     struct error *err =
-        times.list.count ? make_of_heaps(&making, &times) : make_of_samples(&making);
+        times.list.count ? making_of_heaps(&making, &times) : making_of_samples(&making);
     if (!err)
         trace_add_health(trace, choice, making.profile);
     if (trace->other_packets)
-        leave_out(&making, "%zu packets of other kinds", trace->other_packets);
+        making_leave_out(&making, "%zu packets of other kinds", trace->other_packets);
     trace_stacks_destroy(&making.stacks);
     interner_destroy(&making.rows);
     map_destroy(&making.interval_by_heap);

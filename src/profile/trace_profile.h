@@ -10,9 +10,9 @@
 
 // All zero is the last dump of every heap of every process, or failing that all CPU samples.
 struct trace_choice {
-    int64_t dump;            // from 1
-    const char *process;     // a pid or a name
-    const char *heap;        //
+    int64_t dump;        // from 1
+    const char *process; // a pid or a name
+    const char *heap;
     const char *sample_type; // picks between heap and CPU samples, and between timebases
     bool keeps_times;
     struct buffer *left_out; // if not null, gets what the profile lacks, as "a; b"

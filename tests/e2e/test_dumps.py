@@ -180,8 +180,10 @@ def test_a_full_disk_leaves_earlier_files_whole_and_says_so():
     if run(*unshare, "true", status=None).returncode:
         pytest.skip("this user cannot make namespaces")
     record = f"{TRUEPROF} heap -o disk/heap.pb.gz --every 100ms --"
-    script = f"""mkdir disk; mount -t tmpfs -o size=256k none disk; {record} true; cp disk/heap.pb.gz first
-        {record} sh -c 'until [ -e disk/heap.0001.pb.gz ]; do :; done; cat /dev/zero >disk/filler; sleep 1'
+    script = f"""mkdir disk; mount -t tmpfs -o size=256k none disk; {record} true
+        cp disk/heap.pb.gz first
+        {record} sh -c 'until [ -e disk/heap.0001.pb.gz ]; do :; done
+            cat /dev/zero >disk/filler; sleep 1'
         echo $?; cmp first disk/heap.pb.gz && cp -r disk kept"""
     result = run(*unshare, "sh", "-c", script)
     assert result.stdout == "2\n" and "heap.pb.gz: No space left on device" in result.stderr

@@ -57,7 +57,8 @@ def test_the_jvm():
 def test_julia():
     script = "\n".join(
         [
-            f"@noinline {name}(sum) = (for i in 1:{rounds}; sum = (sum * 31 + i) % 1000003; end; sum)"
+            f"@noinline {name}(sum) = (for i in 1:{rounds}; "
+            "sum = (sum * 31 + i) % 1000003; end; sum)"
             for name, rounds in [("light", 200000), ("heavy", 600000)]
         ]
         + ["for round in 1:300; heavy(light(round)) < 0 && exit(1); end"]
