@@ -3,8 +3,24 @@
 #include "cli/outputs.h"
 #include "cli/series.h"
 #include "cli/verbs.h"
+#include "profile/columns.h"
 #include "profile/line_up.h"
 #include "report/growth.h"
+
+static int64_t bytes_in_use(const struct profile *profile)
+{
+    uint32_t column = profile_find_sample_type(profile, "inuse_space");
+    return column == PROFILE_NONE ? 0 : columns_sum(profile, column);
+}
+
+// A program that tidies up as it exits frees what had been growing all along.
+static bool is_after_shutdown(const struct series_dump *last)
+{
+    struct health sum;
+    size_t processes = health_sum(last->profile, &sum);
+    return processes && sum.disconnected == processes &&
+           bytes_in_use(last->profile) < bytes_in_use(last[-1].profile);
+}
 
 static struct error *find_growth(struct request *request, const struct string_list *operands)
 {
@@ -19,6 +35,10 @@ static struct error *find_growth(struct request *request, const struct string_li
         return error_create(
             "growth takes several dumps of one process, as `trueprof heap --every 1m` writes them");
     TRY(series_put_in_order(&dumps));
+    if (dumps.list.count > 2 && is_after_shutdown(&dumps.list.items[dumps.list.count - 1])) {
+        console_note("the last dump is left out, since it follows the program's exit");
+        profile_destroy(dumps.list.items[--dumps.list.count].profile);
+    }
 
     request->options.errors = request->options.full_names = true;
     request->options.sample_index = "inuse_space";

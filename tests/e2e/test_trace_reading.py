@@ -208,6 +208,14 @@ def test_growth_reads_every_dump():
     assert [(row["name"], row["per_minute"]) for row in report["rows"]] == [("leaf", 10_000_000)]
 
 
+def test_growth_is_not_hidden_by_a_tidy_exit():
+    rising = [dump(i, (i + 1) * 10_000_000) for i in range(5)]
+    last = dump(5, "50000000 self_freed: 50000000", "disconnected: true")
+    result = trueprof("growth", "--json", write(STACKS, *rising, last))
+    assert [row["per_minute"] for row in json.loads(result.stdout)["rows"]] == [10_000_000]
+    assert "follows the program's exit" in result.stderr
+
+
 @pytest.mark.parametrize("field, code", [("buffer_overran: true", None), ("client_error: 1", 1)])
 def test_the_old_flag_and_the_new_code_each_report_an_overrun(field, code):
     path = write(STACKS, dump(0, 4096, field))
