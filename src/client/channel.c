@@ -42,7 +42,8 @@ bool channel_start(uint32_t hello_flags)
 
 bool channel_has_collector(void)
 {
-    return !channel_is_closed() && latest_ring && !ring_is_closed(latest_ring);
+    return !channel_is_closed() && latest_ring && !ring_is_closed(latest_ring) &&
+           (latest_ring->collector || !connect_is_refused());
 }
 
 static void open_on(void *ring, int pid)
@@ -187,6 +188,7 @@ bool channel_wait_for_room(void)
     enum {
         NAP_US = 100
     };
+    int64_t next_look_ns = 50000000;
     struct ring_header *header = client_channel->writer.header;
     uint64_t progress = collector_progress(header);
     if (!client_settings.block_timeout_us || client_channel->stalled_at == progress + 1)
@@ -199,6 +201,12 @@ bool channel_wait_for_room(void)
         system_sleep_us(NAP_US);
         moved = collector_progress(header) != progress || is_drained(header);
         waited_ns = system_clock_ns(CLOCK_MONOTONIC) - start_ns;
+        // The kernel cannot mark the death of a collector that had not yet taken this ring up.
+        if (!moved && !header->collector && waited_ns > next_look_ns) {
+            if (connect_is_refused())
+                break;
+            next_look_ns += waited_ns < 1000000000 ? waited_ns : 1000000000;
+        }
     }
     header->blocked_ns += (uint64_t)waited_ns;
     if (!moved && !ring_is_closed(header)) {

@@ -37,10 +37,19 @@ static int open_socket(void)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     ring_socket_name(client_settings.socket_id, address.sun_path);
     size_t address_size = offsetof(struct sockaddr_un, sun_path) + RING_SOCKET_NAME_SIZE;
-    if (SYSTEM_CALL(SYS_connect, fd, &address, address_size) == 0)
+    long result = SYSTEM_CALL(SYS_connect, fd, &address, address_size);
+    if (result == 0)
         return fd;
     SYSTEM_CALL(SYS_close, fd);
-    return -1;
+    return (int)result;
+}
+
+bool connect_is_refused(void)
+{
+    int fd = open_socket();
+    if (fd >= 0)
+        SYSTEM_CALL(SYS_close, fd);
+    return fd == -ECONNREFUSED;
 }
 
 static bool send_hello(int socket_fd, struct ring_hello *hello, int ring_fd)

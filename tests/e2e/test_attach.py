@@ -153,6 +153,21 @@ def test_a_recorder_that_is_killed_in_the_middle_of_attaching(mode, rounds):
         assert_ends_well(service)
 
 
+def test_a_ring_that_a_killed_recorder_never_took_up_does_not_bar_the_next():
+    script = f"echo ready; echo $$; read -r _; exec {build('service.c')} nanosleep"
+    with running(TRUEPROF, "heap", "--", "sh", "-c", script) as first:
+        pid = int(first.stdout.readline())
+        first.send_signal(signal.SIGSTOP)
+        assert tell(first, "go") == "ready"
+        first.kill()
+        first.wait()
+        try:
+            cycle(pid, 1)
+        finally:
+            os.kill(pid, signal.SIGTERM)
+        assert first.stdout.readline() == "ok\n"
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

@@ -35,7 +35,7 @@ def test_verbs_and_flags_are_one_thing(profile):
 @pytest.mark.parametrize(
     "words, message",
     [
-        (["-http=:8080"], "-http is a flag of pprof's"),
+        (["-weblist=main"], "-weblist is a flag of pprof's"),
         (["-dot", "-call_tree"], "-call_tree is a flag"),
         (["-top", "-tree"], "exclude each other"),
         (["-top", "-nodecuont=3"], "did you mean --nodecount"),
@@ -45,7 +45,7 @@ def test_verbs_and_flags_are_one_thing(profile):
         (["raw", "--json"], "no --json"),
         (["-top", "-normalize"], "needs -base"),
         (["-top", "-focus=("], "not a regular expression"),
-        (["convert", "-o", "x.html"], "x.html"),
+        (["convert", "-o", "x.txt"], "x.txt"),
         (["diff", "--fail-above=5", "p.pb"], "percentage"),
     ],
 )

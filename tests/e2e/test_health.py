@@ -134,6 +134,20 @@ def test_the_target_finishes_whatever_befalls_the_collector(blow, rounds):
             assert int(collector.stdout.readline()) == blocks * (blocks - 1) // 2
 
 
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGCONT])
+def test_a_collector_that_has_not_yet_taken_a_ring_up_is_waited_for_only_while_it_lives(blow):
+    script = f"echo ready; read -r _; exec {build('mischief.c')} hammer 500000"
+    flags = ["--interval", 1, "--block-timeout", "1h"]
+    with running(TRUEPROF, "heap", *flags, "--", "sh", "-c", script) as collector:
+        collector.send_signal(signal.SIGSTOP)
+        print(file=collector.stdin, flush=True)
+        time.sleep(0.4)
+        collector.send_signal(blow)
+        assert int(collector.stdout.readline()) == 500000 * 499999 // 2
+        collector.wait()
+    assert blow == signal.SIGKILL or trueprof("health", "heap.pb.gz").returncode == 0
+
+
 @pytest.mark.parametrize("rounds", ROUNDS)
 def test_the_profile_is_valid_when_the_target_is_killed_in_a_write(rounds):
     generator, cut_off = random.Random(rounds), 0

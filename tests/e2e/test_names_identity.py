@@ -136,11 +136,12 @@ def test_go_is_named_with_its_inlined_frames_even_if_stripped(go, flags):
     assert_one_to_three(profile, "alloc")
     inlined = assert_one_to_three(profile, "inlined")
     source = (WORKLOADS / "generics.go").read_text().splitlines()
+    is_old = run(go, "env", "GOVERSION").stdout.startswith("go1.19")
     spinning = [sample for sample in profile.at("main.spin") if len(sample.frames) > 2]
     for sample in spinning:
         assert sample.names[-3:] == ["main.main", "runtime.main", "runtime.goexit"]
         assert "spin(" in source[sample.frames[1].line - 1]
-        assert go == OLD_GO or sample.frames[1].inlined or sample.names[1] not in inlined
+        assert is_old or sample.frames[1].inlined or sample.names[1] not in inlined
     assert {sample.names.count("main.recurse") for sample in spinning} == {0, 6}
     nests = [[name for name in sample.names if "main.nested[" in name] for sample in spinning]
     assert {(len(nest), len(set(nest))) for nest in nests} == {(0, 0), (2, 2)}

@@ -1,5 +1,4 @@
 //! Functions that differ only in their generic arguments.
-use std::hint::black_box;
 use std::mem::size_of;
 
 extern "C" {
@@ -46,4 +45,10 @@ fn main() {
     alloc::<u64>(1001);
     both_inlined();
     recurse::<i32>(black_box(5));
+}
+
+// Debian 12's Rust has no std::hint::black_box.
+#[inline(always)]
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
 }
