@@ -57,9 +57,11 @@ SITE static void run_generated(unsigned char *code, const char *name, uint64_t m
     if (flushes)
         fflush(file);
     usleep(is_dump ? 0 : 150000);
+    // Reading this clock can end a time slice, and a thread that always leaves before the tick
+    // gets few and heavy timer samples. So it is read seldom.
     for (uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
          now_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
-        ((void (*)(long))(void *)code)(1000000);
+        ((void (*)(long))(void *)code)(16000000);
 }
 
 int main(int count, char **arguments)
