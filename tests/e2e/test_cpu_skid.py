@@ -12,7 +12,8 @@ from support.tools import WORKLOADS, build, need, pprof, run, trueprof
 
 def skid(loop, source="clock", flags=()):
     # Each gets at least 1,000 samples: a share of 98% then stays above 95% by 6 sigmas. On Zen 5,
-    # the rest of the loop of stores really takes 6% of the time, so its bound is lower.
+    # the rest of the loop of stores really takes from 3% to 15% of the time, so its bound is lower;
+    # that correction moves all of its share is checked on one set of samples.
     milliseconds = {"MILLISECONDS": "600" if source == "clock" else "4000"}
     return record_cpu(
         build("skid.c"), loop, source=source, flags=["--hz", 3999, *flags], env=milliseconds
@@ -32,8 +33,8 @@ def hottest(table):
 @pytest.mark.parametrize(
     "loop, source, instruction, least",
     [
-        ("stores", "clock", "movb $0x2a, (", 0.88),
-        ("stores", "timer", "movb $0x2a, (", 0.88),
+        ("stores", "clock", "movb $0x2a, (", 0.75),
+        ("stores", "timer", "movb $0x2a, (", 0.75),
         ("loads", "clock", "mov (", 0.95),
         ("divides", "clock", "div ", 0.95),
     ],
