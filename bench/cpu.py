@@ -8,6 +8,7 @@ from pathlib import Path
 
 from measure import (
     ROOT,
+    SHORT_TURN,
     TRUEPROF,
     WORK,
     Command,
@@ -69,7 +70,9 @@ def against_perf() -> None:
 
 def low_rate() -> None:
     command = lasting(10, sqlite)
-    runs = interleave({"bare": command, "trueprof": profiled(command, "--hz", 99)}, rounds=5)
+    runs = interleave(
+        {"bare": command, "trueprof": profiled(command, "--hz", 99)}, rounds=5, turn=SHORT_TURN
+    )
     report(
         f"sqlite3 at 99 Hz, {median(runs['bare']):.0f} s",
         overhead(runs["trueprof"], runs["bare"]),

@@ -5,6 +5,7 @@ import statistics
 from measure import (
     LIBRARIES,
     ROOT,
+    SHORT_TURN,
     TRUEPROF,
     Command,
     compile_program,
@@ -75,7 +76,7 @@ def real_programs() -> None:
                 "jemalloc": with_jemalloc(command, False),
                 "profiling": with_jemalloc(command, True),
             }
-        runs = interleave(commands, rounds=5)
+        runs = interleave(commands, rounds=5, turn=SHORT_TURN)
         report(
             f"{name}, {median(runs['bare']):.0f} s",
             overhead(runs["trueprof"], runs["bare"]),
@@ -102,7 +103,8 @@ def every_allocation() -> None:
                 "trueprof": profiled(command, "--interval", "1"),
                 "heaptrack": command.under("heaptrack", "-o", "heaptrack"),
             },
-            rounds=3,
+            rounds=5,
+            turn=SHORT_TURN,
         )
         speedup = ratio(runs["heaptrack"], runs["trueprof"])
         report(

@@ -146,6 +146,7 @@ core_sources = files(
     'record/source_heap.c',
     'record/source_perf.c',
     'record/source_timer.c',
+    'record/walk_guide.c',
     'report/callgrind.c',
     'report/diff.c',
     'report/disasm.c',
@@ -300,6 +301,7 @@ sampling_sources = files(
     'client/heap_events.c',
     'client/named_heaps.c',
     'client/sampler.c',
+    'client/stack_walk.c',
     'client/threshold.c',
 )
 

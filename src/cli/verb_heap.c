@@ -18,7 +18,7 @@ struct heap_settings {
     uint64_t interval, buffer_size, block_timeout_ns;
     int64_t max_buckets;
     int on_full;
-    bool dumps_at_max;
+    bool dumps_at_max, copies_stacks;
 };
 
 static void finish_profile(const struct recorder *recorder, struct profile *profile)
@@ -57,6 +57,7 @@ static struct error *create_source(struct recorder *recorder, struct recording *
         .ring_bytes = settings->buffer_size,
         .block_timeout_us = drops ? 0 : settings->block_timeout_ns / NS_PER_US,
         .max_buckets = (uint64_t)max_buckets,
+        .lets_clients_walk = settings->interval < HEAP_COARSE_INTERVAL && !settings->copies_stacks,
     };
     return source_heap_create(recording, &options, source);
 }
@@ -89,6 +90,8 @@ int verb_heap(const struct verb *verb, char **arguments)
          "how long it blocks before dropping (5s)"},
         {"dump-at-max", FLAG_SWITCH, &settings.dumps_at_max, NULL,
          "have the file open on the heap's peak, and not on its end"},
+        {"copy-stacks", FLAG_SWITCH, &settings.copies_stacks, NULL,
+         "unwind every stack in the collector, even at intervals under 64KiB; slower"},
         {"max-buckets", FLAG_INTEGER, &settings.max_buckets, "N",
          "(stack, size) pairs kept for each process (65536; 524288 at intervals under 64KiB)"},
         {0},

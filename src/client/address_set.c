@@ -10,7 +10,8 @@ enum {
     SMALL_CAPACITY = 1 << 15
 };
 
-uint8_t address_filter[1 << ADDRESS_FILTER_BITS];
+uint64_t address_filter[(1 << ADDRESS_FILTER_BITS) / 64];
+static uint8_t counters[1 << ADDRESS_FILTER_BITS];
 
 // The size lives with the slots, so that one store switches to a grown table.
 struct table {
@@ -63,18 +64,31 @@ static NOINLINE bool grow(void)
     return true;
 }
 
-static void count_in_filter(uintptr_t address, int change)
+static inline void set_counter(uintptr_t index, int count)
 {
-    uint8_t *counter = address_counter(address);
-    if (*counter != UINT8_MAX)
-        __atomic_store_n(counter, (uint8_t)(*counter + change), __ATOMIC_RELAXED);
+    if (counters[index] == UINT8_MAX)
+        return;
+    uint64_t *word = &address_filter[index / 64], bit = UINT64_C(1) << index % 64;
+    __atomic_store_n(word, count ? *word | bit : *word & ~bit, __ATOMIC_RELAXED);
+    counters[index] = (uint8_t)count;
+}
+
+static inline void count_in_filter(uintptr_t address, int change)
+{
+    uintptr_t index = address_filter_index(address);
+    set_counter(index, counters[index] + change);
+}
+
+void address_set_pin(const void *block)
+{
+    set_counter(address_filter_index((uintptr_t)block), UINT8_MAX);
 }
 
 void address_set_prefetch(uintptr_t address)
 {
     if (table)
         __builtin_prefetch(&table->slots[home(table, address)], 1);
-    __builtin_prefetch(address_counter(address), 1);
+    __builtin_prefetch(&counters[address_filter_index(address)], 1);
 }
 
 bool address_set_add(uintptr_t address, uint64_t reason)
@@ -115,10 +129,8 @@ uint64_t address_set_take(uintptr_t address)
 void address_set_clear(void)
 {
     // Counters are cleared through the table, so as not to copy the filter's untouched pages.
-    for (size_t i = 0; table && i <= table->mask; i++) {
-        uint8_t *counter = address_counter(table->slots[i] & ~REASONS);
-        if (table->slots[i] && *counter != UINT8_MAX)
-            *counter = 0;
-    }
+    for (size_t i = 0; table && i <= table->mask; i++)
+        if (table->slots[i])
+            set_counter(address_filter_index(table->slots[i] & ~REASONS), 0);
     replace_table(NULL);
 }

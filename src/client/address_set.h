@@ -1,8 +1,10 @@
 // The addresses whose release the client must notice.
 //
-// A filter of counters answers "no" or "perhaps" for the fast path, with no lock, and an exact
-// table behind it settles the rest. The filter never gives a wrong "no": a counter that reaches
-// its limit stays there. All but the first two functions need the channel locked.
+// A filter answers "no" or "perhaps" for the fast path, with no lock, and an exact table behind it
+// settles the rest. Each bit of the filter says whether a counter is above zero; it is the bits
+// that every free reads, so they are kept apart, where they take an eighth of the cache.
+// It never gives a wrong "no": a counter that reaches its limit stays there.
+// All but the first three functions need the channel locked.
 #pragma once
 
 #include <stdbool.h>
@@ -15,25 +17,23 @@
 enum {
     ADDRESS_FILTER_BITS = 18
 };
-extern uint8_t address_filter[1 << ADDRESS_FILTER_BITS] __attribute__((visibility("hidden")));
+extern uint64_t address_filter[(1 << ADDRESS_FILTER_BITS) / 64]
+    __attribute__((visibility("hidden")));
 
 // Neighbouring blocks share a cache line of the filter; the high bits spread aligned ones.
-static inline uint8_t *address_counter(uintptr_t address)
+static inline uintptr_t address_filter_index(uintptr_t address)
 {
-    return &address_filter[(address ^ address >> ADDRESS_FILTER_BITS) >> 4 &
-                           ((1 << ADDRESS_FILTER_BITS) - 1)];
+    return (address ^ address >> ADDRESS_FILTER_BITS) >> 4 & ((1 << ADDRESS_FILTER_BITS) - 1);
 }
 
 static inline bool address_set_may_hold(const void *block)
 {
-    return __atomic_load_n(address_counter((uintptr_t)block), __ATOMIC_RELAXED) != 0;
+    uintptr_t index = address_filter_index((uintptr_t)block);
+    return __atomic_load_n(&address_filter[index / 64], __ATOMIC_RELAXED) >> index % 64 & 1;
 }
 
-// Makes the filter say "perhaps" for this block from now on.
-static inline void address_set_pin(const void *block)
-{
-    __atomic_store_n(address_counter((uintptr_t)block), UINT8_MAX, __ATOMIC_RELAXED);
-}
+// Makes the filter say "perhaps" for this block from now on. For before anything is recorded.
+void address_set_pin(const void *block);
 
 void address_set_prefetch(uintptr_t address);
 // False if there is no memory for it.

@@ -5,7 +5,9 @@
 #include "client/stack_bounds.h"
 
 enum {
-    MIRRORS_SIZE = RING_MIRRORS * RING_MIRROR_SIZE
+    // The last walks mirror the collector's too, and are forgotten with the rest.
+    WALKS_OFFSET = RING_MIRRORS * RING_MIRROR_SIZE,
+    MIRRORS_SIZE = WALKS_OFFSET + sizeof(struct stack_walks)
 };
 
 __thread struct client_thread client_thread;
@@ -46,13 +48,28 @@ bool channel_has_collector(void)
            (latest_ring->collector || !connect_is_refused());
 }
 
+static bool can_walk(void)
+{
+    return client_purpose == RING_FOR_HEAP && !(flags_for_hello & RING_HELLO_LINKED_IN);
+}
+
+static uint64_t ring_size_for(uint64_t capacity)
+{
+    return ring_mapping_size(capacity) + (can_walk() ? RING_STEPS_SIZE : 0);
+}
+
 static void open_on(void *ring, int pid)
 {
     struct channel *channel = client_channel;
     latest_ring = ring;
     ring_writer_start(&channel->writer, ring, client_settings.capacity);
     channel->mirrors = mirrors;
-    channel->objects_sent = 0;
+    channel->walks = (struct stack_walks *)(mirrors + WALKS_OFFSET);
+    channel->steps =
+        can_walk()
+            ? (struct ring_step *)((char *)ring + ring_mapping_size(client_settings.capacity))
+            : NULL;
+    channel->objects_sent = channel->lists_sent = 0;
     channel->stalled_at = 0;
     channel->connected_pid = pid;
     channel->state = CHANNEL_OPEN;
@@ -68,7 +85,7 @@ void channel_retire(void)
 
 int channel_open_anew(const struct ring_settings *settings)
 {
-    uint64_t size = ring_mapping_size(settings->capacity);
+    uint64_t size = ring_size_for(settings->capacity);
     int fd = connect_create_ring(size);
     void *ring =
         fd < 0 ? NULL : system_map_at(size <= latest_ring_size ? latest_ring : NULL, size, fd);
@@ -87,7 +104,8 @@ void channel_connect(void)
 {
     struct channel *channel = client_channel;
     int pid = channel->owner_pid ? channel->owner_pid : (int)SYSTEM_CALL(SYS_getpid);
-    void *ring = connect_to_collector(flags_for_hello, pid);
+    uint64_t size = ring_size_for(client_settings.capacity);
+    void *ring = connect_to_collector(size, flags_for_hello, pid);
     flags_for_hello |= RING_HELLO_FORKED;
     if (!ring) {
         if (latest_ring)
@@ -98,7 +116,7 @@ void channel_connect(void)
     // No hook of this process has ever touched the parent's ring.
     if (latest_ring)
         SYSTEM_CALL(SYS_munmap, latest_ring, latest_ring_size);
-    latest_ring_size = ring_mapping_size(client_settings.capacity);
+    latest_ring_size = size;
     open_on(ring, pid);
 }
 

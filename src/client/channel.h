@@ -9,6 +9,7 @@
 
 #include <sys/single_threaded.h>
 
+#include "client/stack_walk.h"
 #include "client/system_x86_64.h"
 #include "client/thread.h"
 #include "ring/writer.h"
@@ -26,8 +27,11 @@ struct channel {
     _Atomic uint64_t stalled_at; // 1 + the collector's progress when a wait ran out
     struct ring_writer writer;
     unsigned char *mirrors; // RING_MIRRORS of them
-    uint64_t objects_sent;  // the generation of the list that the collector has
-    int owner_pid;          // noted by fork(), and so 0 after a raw clone
+    struct stack_walks *walks;
+    struct ring_step *steps; // null in a client that never walks
+    uint64_t objects_sent;   // the generation of the list that the collector has
+    uint64_t lists_sent;
+    int owner_pid; // noted by fork(), and so 0 after a raw clone
     int connected_pid;
 };
 

@@ -72,12 +72,11 @@ static bool send_hello(int socket_fd, struct ring_hello *hello, int ring_fd)
     return SYSTEM_CALL(SYS_sendmsg, socket_fd, &message, MSG_NOSIGNAL) == sizeof *hello;
 }
 
-void *connect_to_collector(uint32_t hello_flags, int owner_pid)
+void *connect_to_collector(uint64_t size, uint32_t hello_flags, int owner_pid)
 {
     int socket_fd = open_socket();
     if (socket_fd < 0)
         return NULL;
-    uint64_t size = ring_mapping_size(client_settings.capacity);
     int ring_fd = connect_create_ring(size);
     void *ring = ring_fd < 0 ? NULL : system_map(size, ring_fd);
 

@@ -9,7 +9,7 @@ int connect_create_ring(uint64_t size);
 
 // Returns the mapped ring, or null if there is none or no collector took it. It waits for no
 // reply and keeps no descriptor, so a program may close or reuse whichever it likes.
-void *connect_to_collector(uint32_t hello_flags, int owner_pid);
+void *connect_to_collector(uint64_t size, uint32_t hello_flags, int owner_pid);
 
 // Whether nothing listens where the collector did.
 bool connect_is_refused(void);

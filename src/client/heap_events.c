@@ -141,6 +141,21 @@ static struct ring_allocation *lock_and_reserve(size_t size)
     return NULL;
 }
 
+// Returns the record's size, or 0 if the stack has to be copied.
+static ALWAYS_INLINE size_t write_walk(struct ring_walked_allocation *record,
+                                       const struct ring_stack *stack,
+                                       const struct ring_saved_registers *registers)
+{
+    const struct channel *channel = client_channel;
+    uint64_t list =
+        atomic_load_explicit(&channel->writer.header->steps_hold_for, memory_order_acquire);
+    if (!list || list != channel->lists_sent || !channel->steps ||
+        stack->mirror == RING_NO_MIRROR || stack->alternate_line_count ||
+        !stack_walk(channel->walks, channel->steps, list, stack, registers, &record->walk))
+        return 0;
+    return sizeof *record + record->walk.count * sizeof(uint64_t);
+}
+
 static ALWAYS_INLINE bool write_allocation(const struct ring_heap *heap, uintptr_t address,
                                            uint64_t size, uint64_t replaces,
                                            const struct ring_saved_registers *registers)
@@ -153,17 +168,21 @@ static ALWAYS_INLINE bool write_allocation(const struct ring_heap *heap, uintptr
         return false;
     address_set_prefetch(address);
     channel_begin_sample();
-    record->address = address;
-    record->size = size;
-    record->replaces = replaces;
-    record->registers = *registers;
-    if (heap)
-        *(struct ring_heap *)(record + 1) = *heap;
-    size_t stack_size = stack_copy(&plan, &record->stack, (unsigned char *)record + fixed_size);
+    record->block = (struct ring_block){address, size, replaces};
+    enum ring_record_kind kind = RING_WALKED_ALLOCATION;
+    size_t written = heap ? 0 : write_walk((void *)record, &plan.stack, registers);
+    if (!written) {
+        kind = heap ? RING_NAMED_ALLOCATION : RING_ALLOCATION;
+        record->registers = *registers;
+        if (heap)
+            *(struct ring_heap *)(record + 1) = *heap;
+        written =
+            fixed_size + stack_copy(&plan, &record->stack, (unsigned char *)record + fixed_size);
+    }
     // With no memory to remember it by, the block's free will be missed.
     if (UNLIKELY(!address_set_add(address, ADDRESS_SAMPLED)))
         count_lost_free();
-    channel_commit_sample(heap ? RING_NAMED_ALLOCATION : RING_ALLOCATION, fixed_size + stack_size);
+    channel_commit_sample(kind, written);
     channel_unlock();
     return true;
 }

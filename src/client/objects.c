@@ -62,6 +62,9 @@ bool objects_send(void)
     if (!record)
         return false;
     memcpy(record, &current->record, current->size);
+    // First, so that a write which is abandoned ends all walking and does not mislead it.
+    client_channel->lists_sent++;
+    atomic_signal_fence(memory_order_seq_cst);
     ring_commit(&client_channel->writer, RING_MAIN, RING_OBJECTS, current->size);
     client_channel->objects_sent = generation;
     return true;

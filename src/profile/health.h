@@ -54,7 +54,8 @@
     X(unreadable_samples, false, "have an undefined stack, or totals that fall")                   \
     X(unread_packets, false, "hold stack samples of a kind that trueprof does not read")           \
     X(throttled, false, "times, the kernel paused sampling")                                       \
-    X(shrunk_ring_bytes, false, "is what the limit on locked memory left of each buffer")
+    X(shrunk_ring_bytes, false, "is what the limit on locked memory left of each buffer")          \
+    X(walked_stacks, false, "were followed by the program, and not copied")
 
 enum {
     HEALTH_TEXT_SIZE = 64

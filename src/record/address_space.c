@@ -151,10 +151,9 @@ static enum unwind_answer resolve(void *context, uint64_t address, bool is_retur
     return UNWIND_IS_CODE;
 }
 
-uint32_t address_space_tag(struct address_space *space, uint64_t address)
+uint32_t address_space_tag_of_key(struct address_space *space, uint64_t key)
 {
-    const struct unwind_site *site =
-        unwind_cache_site(&space->cache, address | UNWIND_KEY_IS_EXACT);
+    const struct unwind_site *site = unwind_cache_site(&space->cache, key);
     return site ? site->tag : catalog_named_place(space->catalog, "[unknown code]");
 }
 

@@ -36,5 +36,9 @@ void address_space_unmap(struct address_space *space, uint64_t start, uint64_t e
 void address_space_read_proc(struct address_space *space);
 
 // The tag of the instruction at `address`.
-uint32_t address_space_tag(struct address_space *space, uint64_t address);
+uint32_t address_space_tag_of_key(struct address_space *space, uint64_t key);
+static inline uint32_t address_space_tag(struct address_space *space, uint64_t address)
+{
+    return address_space_tag_of_key(space, address | UNWIND_KEY_IS_EXACT);
+}
 const struct mapped_code *address_space_find(const struct address_space *space, uint64_t address);

@@ -35,6 +35,8 @@ static void read_batch(struct hub *hub, struct client *client)
             ring->corrupted = true;
         else if (hub->handler->lists_come_late)
             apply_next_list_early(client);
+        else if (hub->lets_clients_walk)
+            walk_guide_take_list(&client->guide, ring, &client->process->space.cache);
     }
 }
 
@@ -94,6 +96,7 @@ static void end_client(struct hub *hub, struct client *client)
     if (hub->client.is_attaching && !client->has_exited)
         VECTOR_PUSH(&hub->hooked, process->pid);
     object_list_destroy(&client->objects);
+    walk_guide_destroy(&client->guide);
     // A dump's writer may hold a copy, which would keep it watched.
     epoll_ctl(hub->source.fd, EPOLL_CTL_DEL, client->pid_fd, NULL);
     cleanup_close(&client->pid_fd);

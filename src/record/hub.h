@@ -9,11 +9,13 @@
 #include "record/object_list.h"
 #include "record/proc.h"
 #include "record/source.h"
+#include "record/walk_guide.h"
 
 struct client {
     struct process *process;
     struct ring_reader ring;
     struct object_list objects;
+    struct walk_guide guide;
     int ring_fd;
     int pid_fd; // -1 if the process was gone when we heard of it, or the kernel has none
     bool has_exited;
@@ -40,6 +42,7 @@ struct hub {
     struct recording *recording;
     struct ring_settings settings;
     const struct hub_handler *handler;
+    bool lets_clients_walk;
     struct client_options client;
     struct listener listener;
     VECTOR(struct client *) clients;
@@ -50,7 +53,7 @@ struct hub {
     int64_t last_poll_ns, next_count_ns;
 };
 
-// Zero the hub and set its first four fields: of the source, the functions that are not below; of
+// Zero the hub and set its first five fields: of the source, the functions that are not below; of
 // the settings, all but the first two. An error destroys the source.
 MUST_CHECK struct error *hub_open(struct hub *hub, const struct client_options *client,
                                   struct source **source);

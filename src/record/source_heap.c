@@ -91,10 +91,11 @@ static bool define_heap(struct heap_source *self, struct client *client, uint64_
 }
 
 // `caller`, if not 0, is the return address at which the stack starts.
-static uint32_t unwind_allocation(struct heap_source *self, struct process *process,
+static uint32_t unwind_allocation(struct heap_source *self, struct client *client,
                                   const struct ring_allocation *record,
                                   const struct ring_stack_bytes *bytes, uint64_t caller)
 {
+    struct process *process = client->process;
     if (!bytes->size) {
         process->health.samples++;
         return recording_named_stack(self->hub.recording, RECORDING_INVALID_BOUNDS);
@@ -111,6 +112,7 @@ static uint32_t unwind_allocation(struct heap_source *self, struct process *proc
     struct unwind_path *path = recording_path(process, record->stack.mirror);
     struct machine_stack stack = hub_stack_of(bytes);
     unwind_stack(&process->space.cache, &self->registers, &stack, path);
+    walk_guide_lend(&client->guide, &client->ring, &process->space.cache, path);
     uint32_t node = recording_add_path(self->hub.recording, process, path, record->stack.is_guess);
     for (size_t i = path->frames.count; caller && i-- > 0;)
         if (path->frames.items[i].key == caller)
@@ -118,30 +120,55 @@ static uint32_t unwind_allocation(struct heap_source *self, struct process *proc
     return node;
 }
 
-static bool take_allocation(struct heap_source *self, struct client *client,
-                            const struct ring_entry *entry)
+static inline void queue_block(struct heap_source *self, struct heap_tally *tally,
+                               const struct ring_block *block, uint32_t stack)
+{
+    if (block->replaces)
+        queue_event(self, tally, (struct event){RING_FREE, 0, block->replaces, 0});
+    queue_event(self, tally, (struct event){RING_ALLOCATION, stack, block->address, block->size});
+}
+
+static bool take_copied(struct heap_source *self, struct client *client,
+                        const struct ring_entry *entry)
 {
     struct {
-        struct ring_allocation block;
+        struct ring_allocation head;
         struct ring_heap heap;
     } record;
-    struct ring_stack_bytes bytes;
+    const struct ring_block *block = &record.head.block;
     bool is_named = entry->kind == RING_NAMED_ALLOCATION;
     if (is_named ? !ring_reader_copy(&client->ring, entry, &record, sizeof record) ||
-                       !define_heap(self, client, record.block.address, &record.heap)
-                 : !ring_reader_copy(&client->ring, entry, &record.block, sizeof record.block))
+                       !define_heap(self, client, block->address, &record.heap)
+                 : !ring_reader_copy(&client->ring, entry, &record.head, sizeof record.head))
         return false;
-    struct heap_tally *tally = tally_of(client, record.block.address);
+    struct heap_tally *tally = tally_of(client, block->address);
+    struct ring_stack_bytes bytes;
     if (!tally ||
-        !ring_reader_stack(&client->ring, entry, is_named ? sizeof record : sizeof record.block,
-                           &record.block.stack, &bytes))
+        !ring_reader_stack(&client->ring, entry, is_named ? sizeof record : sizeof record.head,
+                           &record.head.stack, &bytes))
         return false;
-    uint32_t stack = unwind_allocation(self, client->process, &record.block, &bytes,
-                                       is_named ? record.heap.caller : 0);
-    if (record.block.replaces)
-        queue_event(self, tally, (struct event){RING_FREE, 0, record.block.replaces, 0});
-    queue_event(self, tally,
-                (struct event){RING_ALLOCATION, stack, record.block.address, record.block.size});
+    queue_block(
+        self, tally, block,
+        unwind_allocation(self, client, &record.head, &bytes, is_named ? record.heap.caller : 0));
+    return true;
+}
+
+static bool take_walked(struct heap_source *self, struct client *client,
+                        const struct ring_entry *entry)
+{
+    struct ring_walked_allocation record;
+    if (!ring_reader_copy(&client->ring, entry, &record, sizeof record))
+        return false;
+    struct process *process = client->process;
+    struct heap_tally *tally = tally_of(client, record.block.address);
+    uint32_t stack;
+    if (!tally || !walk_guide_follow(&client->guide, &process->space, &self->hub.recording->tree,
+                                     &record.walk, entry->data + sizeof record,
+                                     entry->size - sizeof record, &stack))
+        return false;
+    process->health.samples++;
+    process->health.walked_stacks++;
+    queue_block(self, tally, &record.block, stack);
     return true;
 }
 
@@ -149,8 +176,10 @@ static void take_record(struct hub *hub, struct client *client, const struct rin
 {
     struct heap_source *self = (struct heap_source *)hub;
     struct ring_move move = {0};
-    if (entry->kind == RING_ALLOCATION || entry->kind == RING_NAMED_ALLOCATION) {
-        client->ring.corrupted |= !take_allocation(self, client, entry);
+    if (entry->kind == RING_WALKED_ALLOCATION) {
+        client->ring.corrupted |= !take_walked(self, client, entry);
+    } else if (entry->kind == RING_ALLOCATION || entry->kind == RING_NAMED_ALLOCATION) {
+        client->ring.corrupted |= !take_copied(self, client, entry);
     } else if (entry->kind == RING_FREE
                    ? ring_reader_copy(&client->ring, entry, &move, sizeof(struct ring_free))
                    : entry->kind == RING_MOVE &&
@@ -240,6 +269,7 @@ struct error *source_heap_create(struct recording *recording, const struct heap_
                      .block_timeout_us = options->block_timeout_us,
                      .purpose = RING_FOR_HEAP},
         .handler = &handler,
+        .lets_clients_walk = options->lets_clients_walk,
     };
     return hub_open(&self->hub, &options->client, source);
 }

@@ -9,6 +9,7 @@ struct heap_options {
     uint64_t ring_bytes; // a power of two
     uint64_t block_timeout_us;
     uint64_t max_buckets;
+    bool lets_clients_walk;
 };
 
 MUST_CHECK struct error *source_heap_create(struct recording *recording,

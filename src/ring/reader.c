@@ -13,10 +13,11 @@ struct error *ring_reader_open(struct ring_reader *reader, int fd, uint64_t capa
     // Without the seal, the target could shrink the file and make our reads raise SIGBUS.
     int seals = fcntl(fd, F_GET_SEALS);
     struct stat status;
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) != 0 ||
-        (uint64_t)status.st_size != ring_mapping_size(capacity))
+    size_t size = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+    bool has_steps = size == ring_mapping_size(capacity) + RING_STEPS_SIZE;
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) ||
+        (size != ring_mapping_size(capacity) && !has_steps))
         return error_create("the client's ring is not sealed at the agreed size");
-    size_t size = (size_t)status.st_size;
     char *page = mmap(NULL, PRESENCE_PAGE_SIZE + size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     void *mapping = page == MAP_FAILED
@@ -30,6 +31,8 @@ struct error *ring_reader_open(struct ring_reader *reader, int fd, uint64_t capa
     }
     madvise(mapping, size, MADV_DONTFORK);
     *reader = (struct ring_reader){.header = mapping};
+    if (has_steps)
+        reader->steps = (struct ring_step *)((char *)mapping + ring_mapping_size(capacity));
     presence_announce(mapping);
     ring_find_lanes(mapping, capacity, reader->lanes);
     return NULL;
@@ -50,7 +53,8 @@ void ring_reader_close(struct ring_reader *reader)
         return;
     presence_withdraw(reader->header);
     munmap((char *)reader->header - PRESENCE_PAGE_SIZE,
-           PRESENCE_PAGE_SIZE + ring_mapping_size(reader->lanes[RING_MAIN].capacity));
+           PRESENCE_PAGE_SIZE + ring_mapping_size(reader->lanes[RING_MAIN].capacity) +
+               (reader->steps ? RING_STEPS_SIZE : 0));
     reader->header = NULL;
     reset_mirrors(reader);
 }
@@ -82,7 +86,6 @@ static void ring_reader_release(struct ring_reader *reader)
 
 static bool take(struct ring_reader *reader, enum ring_lane_id id, struct ring_entry *entry)
 {
-
     struct ring_lane *lane = &reader->lanes[id];
     const unsigned char *data = ring_lane_cursor(lane);
     struct {

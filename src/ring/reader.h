@@ -5,9 +5,11 @@
 
 #include "base/error.h"
 #include "ring/records.h"
+#include "ring/steps.h"
 
 struct ring_reader {
     struct ring_header *header;
+    struct ring_step *steps; // null if the client cannot walk
     struct ring_lane lanes[RING_LANES];
     uint64_t limit[RING_LANES]; // where this batch ends
     uint64_t released;          // of the main lane

@@ -1,6 +1,6 @@
 // What a client and the collector say to each other. Programs that are linked with the client
-// outlive their collector's version, so change RING_PROTOCOL with anything here or in ring.h, and
-// only ever add to the end of the settings and the hello.
+// outlive their collector's version, so change RING_PROTOCOL with anything here or in ring.h that
+// such a program uses, and only ever add to the end of the settings and the hello.
 #pragma once
 
 #include "ring/ring.h"
@@ -90,6 +90,7 @@ enum ring_record_kind {
     RING_RESET_MIRRORS,
     RING_CPU_SAMPLE,
     RING_NAMED_ALLOCATION,
+    RING_WALKED_ALLOCATION,
 };
 
 // Every object that is loaded now; it replaces the previous list. `ring_object`s follow.
@@ -150,12 +151,30 @@ struct ring_saved_registers {
     uint64_t ip, sp, bp, bx, r12, r13, r14, r15;
 };
 
-struct ring_allocation {
-    struct ring_record record;
+struct ring_block {
     uint64_t address, size;
     uint64_t replaces; // a block that this one's realloc released, or 0
+};
+
+struct ring_allocation {
+    struct ring_record record;
+    struct ring_block block;
     struct ring_saved_registers registers;
     struct ring_stack stack;
+};
+
+// A stack as the keys of its frames, root first: the first `kept` of the last one with this
+// `path`, and then the `count` that follow.
+struct ring_walk {
+    uint16_t path; // below RING_MIRRORS
+    uint16_t kept;
+    uint32_t count;
+};
+
+struct ring_walked_allocation {
+    struct ring_record record;
+    struct ring_block block;
+    struct ring_walk walk;
 };
 
 // A named heap's blocks have keys in place of addresses, with the heap's number above this bit.

@@ -65,6 +65,7 @@ struct ring_header {
     // Written by the collector.
     alignas(64) _Atomic uint64_t read_position[RING_LANES];
     alignas(64) _Atomic uint32_t collector; // with RING_COLLECTOR_IS_GONE, nothing more is read
+    _Atomic uint64_t steps_hold_for;        // see steps.h
 };
 
 static inline bool ring_is_closed(const struct ring_header *header)
@@ -94,6 +95,7 @@ static inline uint64_t ring_max_record_size(uint64_t capacity)
     return capacity / 4;
 }
 
+// A client that can walk its stacks makes its file RING_STEPS_SIZE larger.
 static inline uint64_t ring_mapping_size(uint64_t capacity)
 {
     return RING_HEADER_SIZE + capacity + ring_max_record_size(capacity) + RING_SPILL_CAPACITY +

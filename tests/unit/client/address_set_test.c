@@ -14,7 +14,7 @@ UNIT_TEST(the_filter_never_gives_a_wrong_no)
         MORE_THAN_A_COUNTER_HOLDS = 1000
     };
     for (uintptr_t i = 0; i < MORE_THAN_A_COUNTER_HOLDS; i++) {
-        assert_ptr_equal(address_counter(colliding(i)), address_counter(colliding(0)));
+        assert_int_equal(address_filter_index(colliding(i)), address_filter_index(colliding(0)));
         assert_true(address_set_add(colliding(i), ADDRESS_SAMPLED));
     }
     for (uintptr_t i = 0; i < MORE_THAN_A_COUNTER_HOLDS; i++) {
