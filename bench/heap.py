@@ -120,10 +120,10 @@ def every_allocation() -> None:
 def parts() -> None:
     # The program times its own malloc calls, with every line of its stack changed each time.
     timed = Command([compile_program("sample_cost.c")])
-    runs = interleave({"bare": timed, "sampled": profiled(timed, "--interval", "1KiB")}, rounds=5)
+    sampled = profiled(timed, "--interval", "1KiB", "--copy-stacks")
+    runs = interleave({"bare": timed, "sampled": sampled}, rounds=5)
     cost = statistics.median(
-        float(sampled.output) - float(bare.output)
-        for sampled, bare in zip(runs["sampled"], runs["bare"])
+        float(one.output) - float(bare.output) for one, bare in zip(runs["sampled"], runs["bare"])
     )
     report("a sample, at 4 KiB of stack", f"{cost / 1000:.2f} µs", "2 µs", cost < 2000)
 

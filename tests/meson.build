@@ -1,13 +1,18 @@
 cmocka = dependency('cmocka')
 
 # The client's pure parts are tested outside it.
-client_parts = files('../src/client/address_set.c', '../src/client/threshold.c')
+client_parts = files(
+    '../src/client/address_set.c',
+    '../src/client/stack_walk.c',
+    '../src/client/threshold.c',
+)
 
 unit_tests = [
     'base/map',
     'base/text',
     'base/wire',
     'client/address_set',
+    'client/stack_walk',
     'client/threshold',
     'deskid/deskid',
     'profile/health',

@@ -36,7 +36,7 @@ static inline bool address_set_may_hold(const void *block)
 void address_set_pin(const void *block);
 
 void address_set_prefetch(uintptr_t address);
-// False if there is no memory for it.
+// For one reason at a time. False if there is no memory for it.
 bool address_set_add(uintptr_t address, uint64_t reason);
 // Removes an address, and returns the reasons for which it was there: 0 if it was not.
 uint64_t address_set_take(uintptr_t address);

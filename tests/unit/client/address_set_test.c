@@ -38,11 +38,25 @@ UNIT_TEST(the_filter_says_no_again_once_a_block_is_gone)
     assert_int_equal(address_set_take(address), 0);
 }
 
+UNIT_TEST(neighbours_that_share_a_slot_stay_apart)
+{
+    enum {
+        COUNT = 300000
+    };
+    const uintptr_t base = 0x7e0000000000;
+    for (uintptr_t i = 0; i < COUNT; i += 3)
+        address_set_add(base + 4 * i, i % 2 ? ADDRESS_SAMPLED : ADDRESS_LINK_MAP);
+    for (uintptr_t i = 0; i < COUNT; i++)
+        assert_int_equal(address_set_take(base + 4 * i),
+                         i % 3 ? 0 : (i % 2 ? ADDRESS_SAMPLED : ADDRESS_LINK_MAP));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_filter_never_gives_a_wrong_no),
         cmocka_unit_test(the_filter_says_no_again_once_a_block_is_gone),
+        cmocka_unit_test(neighbours_that_share_a_slot_stay_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
