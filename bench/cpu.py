@@ -12,6 +12,7 @@ from measure import (
     TRUEPROF,
     WORK,
     Command,
+    Run,
     Word,
     compile_program,
     interleave,
@@ -81,27 +82,49 @@ def low_rate() -> None:
     )
 
 
-def collector_usage(command: Command, *options: Word) -> tuple[float, int]:
-    """Its CPU seconds and peak RSS, which the command reads just before it ends."""
+def watching_collector(command: Command, *options: Word) -> Command:
+    """The command, which prints its collector's use of CPU and memory just before it ends."""
     script = '"$@" >/dev/null 2>&1; sleep 0.2; cd /proc/$PPID'
     script += "; cat task/*/schedstat; grep VmHWM status"
-    *threads, memory = run(
-        profiled(command.under("sh", "-c", script, "sh"), *options)
-    ).output.splitlines()
-    return sum(int(line.split()[0]) for line in threads) / 1e9, int(memory.split()[1]) * 1024
+    return profiled(command.under("sh", "-c", script, "sh"), *options)
+
+
+def collector_cpu(one: Run) -> int:
+    return sum(int(line.split()[0]) for line in one.output.splitlines()[:-1])
+
+
+def collector_memory(one: Run) -> int:
+    return int(one.output.split()[-2]) * 1024
+
+
+def skid() -> None:
+    for seconds, hz in [(10, 99), (10, 999), (2, 999)]:
+        command = lasting(seconds, sqlite)
+        runs = interleave(
+            {
+                "corrected": watching_collector(command, "--hz", hz),
+                "raw": watching_collector(command, "--hz", hz, "--no-deskid"),
+            },
+            rounds=5,
+            turn=SHORT_TURN,
+        )
+        added = sorted(
+            collector_cpu(corrected) / collector_cpu(raw) - 1
+            for corrected, raw in zip(runs["corrected"], runs["raw"])
+        )
+        report(
+            f"skid correction, {seconds} s at {hz} Hz",
+            f"{added[2]:+.1%} of the collector's CPU ({added[0]:+.1%} to {added[-1]:+.1%})",
+            "+5%",
+            added[2] < 0.05,
+        )
 
 
 def collector() -> None:
-    pairs = [
-        (collector_usage(sqlite(4))[0], collector_usage(sqlite(4), "--no-deskid")[0])
-        for _ in range(7)
-    ]
-    added = sorted(corrected / raw for corrected, raw in pairs)[3] - 1
-    report("skid correction: collector's CPU", f"{added:+.1%}", "+5%", added < 0.05)
-
     burn = compile_program(BURN, "-pthread")
     short, long = (
-        collector_usage(Command([burn, "crowd", milliseconds, 64]))[1] for milliseconds in (40, 400)
+        collector_memory(run(watching_collector(Command([burn, "crowd", milliseconds, 64]))))
+        for milliseconds in (40, 400)
     )
     report(
         "collector's memory, ten times longer",

@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "attach-memory": attach.memory,
     "cpu-perf": cpu.against_perf,
     "cpu-99hz": cpu.low_rate,
+    "cpu-skid": cpu.skid,
     "cpu-collector": cpu.collector,
     "names": names.against_llvm,
     "reports-pprof": reports.against_pprof,

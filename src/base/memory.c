@@ -46,6 +46,11 @@ void *memory_resize(void *block, size_t count, size_t item_size)
     return checked(reallocarray(block, count ? count : 1, item_size), count * item_size);
 }
 
+void *memory_reserve(size_t size)
+{
+    return checked(malloc(size), 0);
+}
+
 char *memory_copy_string(const char *text)
 {
     return checked(strdup(text), 0);

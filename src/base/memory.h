@@ -14,6 +14,8 @@ _Noreturn void memory_exhausted(void);
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t item_size);
 // As reallocarray; new bytes are not initialized.
 __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t count, size_t item_size);
+// For a block of which little is usually touched. It is not initialized.
+__attribute__((returns_nonnull)) void *memory_reserve(size_t size);
 __attribute__((returns_nonnull)) char *memory_copy_string(const char *text);
 
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
@@ -10,6 +11,7 @@
 
 struct image_parts {
     bool sought_debug_file, sought_dwarf, read_symbols, sought_go_table, asked_server;
+    int64_t readable_until_ns;
     struct go_table go_table;
     struct elf_file *debug_file;
     struct elf_file *mini_debug_file;
@@ -52,8 +54,13 @@ void image_note_problem(struct image *image, struct error *err)
 
 bool image_is_readable(struct image *image)
 {
-    if (!image->file || !elf_file_was_overwritten(image->file))
+    int64_t now_ns = clock_now_ns();
+    if (!image->file || now_ns < image->parts->readable_until_ns)
         return image->file != NULL;
+    if (!elf_file_was_overwritten(image->file)) {
+        image->parts->readable_until_ns = now_ns + NS_PER_MS;
+        return true;
+    }
     image_note_problem(image, error_create("%s was overwritten while in use", image->path));
     return false;
 }

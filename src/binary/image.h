@@ -22,7 +22,7 @@ struct image *image_create(const char *path, const char *build_id, struct elf_fi
 void image_destroy(struct image *image);
 // Records the first problem, and destroys `err`.
 void image_note_problem(struct image *image, struct error *err);
-// False if there is no file, or it has been overwritten since it was opened.
+// False if there is no file, or it had been overwritten a millisecond ago.
 bool image_is_readable(struct image *image);
 
 // Null if there is no debug information. Debug information that is there but cannot be read

@@ -175,7 +175,7 @@ struct error *perf_queue_start(struct perf_queue *queue, const struct perf_event
     queue->usual_nice = getpriority(PRIO_PROCESS, 0);
     setpriority(PRIO_PROCESS, (id_t)gettid(), MIN(queue->usual_nice, TAKERS_NICE));
     queue->stop_fd = eventfd(0, EFD_CLOEXEC);
-    queue->chunks = memory_resize(NULL, PERF_QUEUE_CHUNKS, CHUNK_SIZE);
+    queue->chunks = memory_reserve((size_t)PERF_QUEUE_CHUNKS * CHUNK_SIZE);
     while (queue->stop_fd >= 0 && queue->thread_count < COUNT_OF(queue->threads) &&
            !(errno = pthread_create(&queue->threads[queue->thread_count], NULL, copy_until_stopped,
                                     queue)))
