@@ -72,35 +72,30 @@ def pause_and_after() -> None:
     report("after detaching, against a twin", f"{slowdown:+.1%} {spread}", "+1%", slowdown <= 0.01)
 
 
-def redis() -> None:
+@contextlib.contextmanager
+def redis_server() -> Iterator[tuple[int, int]]:
+    """Its pid and port. It has one CPU and its client the other, or their placing would decide."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-
-    def throughput() -> float:
-        words: list[Word] = [
-            "redis-benchmark",
-            "-p",
-            port,
-            "-n",
-            10000,
-            "-r",
-            100000,
-            "-t",
-            "set,get",
-        ]
-        rates = re.findall(r'"[SG]ET","([\d.]+)"', run(Command([*words, "--csv"])).output)
-        return statistics.harmonic_mean([float(rate) for rate in rates])
-
-    shares = []
-    with running("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "") as server:
+    options: list[Word] = ["--bind", "127.0.0.1", "--port", port, "--save", ""]
+    with running("taskset", "-c", 0, "redis-server", *options) as server:
         time.sleep(1)
-        throughput()
-        for _ in range(61):
-            before = throughput()
-            with attached(server.pid):
+        yield server.pid, port
+
+
+def throughput(port: int) -> float:
+    options: list[Word] = ["-p", port, "-n", 5000, "-r", 100000, "-t", "set,get", "--csv"]
+    table = run(Command(["taskset", "-c", 1, "redis-benchmark", *options])).output
+    return statistics.harmonic_mean(map(float, re.findall(r'"[SG]ET","([\d.]+)"', table)))
+
+
+def redis() -> None:
+    shares = []
+    with redis_server() as first, redis_server() as second:
+        for (pid, port), (_, twins_port) in [(first, second), (second, first)] * 3:
+            with attached(pid):
                 time.sleep(0.25)  # while it reads libc's debug information
-                during = throughput()
-            shares.append(during / statistics.mean([before, throughput()]))
+                shares += [throughput(port) / throughput(twins_port) for _ in range(40)]
     share = statistics.median(shares)
     spread = "(quartiles {0:.0%} and {2:.0%})".format(*statistics.quantiles(shares))
     report(

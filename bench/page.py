@@ -12,9 +12,14 @@ from reports import make_profile
 sys.path.append(str(ROOT / "tests"))
 from support.browser import Browser  # noqa: E402
 
-ZOOMS = """Math.max(...[1, 1, 1].flatMap(() => current.root.children.slice(0, 5)).map((node) => {
+# In turn to a frame, each deeper than the last, and back out.
+ZOOMS = """Math.max(...Array.from({ length: 15 }, (_, turn) => {
     const start = performance.now();
-    zoomTo(current.zoomed === current.root ? node : current.root);
+    let node = current.root;
+    for (let level = 0; turn % 2 === 0 && level <= turn && node.children.length; level++)
+        node = node.children[(turn / 2) % node.children.length];
+    const start = performance.now();
+    zoomTo(node);
     byId("flame").querySelector("canvas").getContext("2d").getImageData(0, 0, 1, 1);
     return performance.now() - start;
 }))"""

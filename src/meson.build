@@ -106,6 +106,7 @@ core_sources = files(
     'profile/labels.c',
     'profile/line_up.c',
     'profile/merge.c',
+    'profile/namesakes.c',
     'profile/noise.c',
     'profile/own_code.c',
     'profile/profile.c',
@@ -274,6 +275,7 @@ builder_sources = files(
     'profile/health.c',
     'profile/heap_scale.c',
     'profile/noise.c',
+    'profile/namesakes.c',
     'profile/profile.c',
     'profile/unique_names.c',
 )

@@ -196,8 +196,6 @@ struct error *inputs_load(struct inputs *inputs, struct request *request,
     return inputs_complete(inputs, request);
 }
 
-;
-
 struct error *inputs_load_trace(struct request *request, const char *const *operands, size_t count,
                                 struct trace **trace)
 {

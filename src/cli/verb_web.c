@@ -16,18 +16,30 @@
 #include "web/page.h"
 
 // Adding up the dumps of one process would count its heap once for each.
-static bool is_one_recording(const struct series *series)
+static bool is_one_recording(const struct series_dump *first, const struct series_dump *dump)
 {
-    const struct series_dump *first = series->list.items;
-    VECTOR_EACH (dump, &series->list) {
-        bool is_same = dump->source == first->source;
-        if (!is_same)
-            compare_processes(first->profile, dump->profile, &is_same);
-        if (!is_same || (dump->source != first->source &&
-                         profile_find_sample_type(dump->profile, "inuse_space") == PROFILE_NONE))
-            return false;
+    bool is_same = false;
+    if (dump->source == first->source)
+        return true;
+    compare_processes(first->profile, dump->profile, &is_same);
+    return is_same && profile_find_sample_type(dump->profile, "inuse_space") != PROFILE_NONE;
+}
+
+// Leaves the series empty as soon as the sources prove to be of several recordings.
+static struct error *read_if_one_recording(struct series *series, struct inputs *inputs,
+                                           const struct request *request,
+                                           const char *const *sources, size_t count)
+{
+    for (size_t i = 0, checked = 0; i < count; i++) {
+        TRY(series_read(series, inputs, request, sources + i, 1));
+        for (; checked < series->list.count; checked++) {
+            if (!is_one_recording(series->list.items, &series->list.items[checked])) {
+                series_destroy(series);
+                return NULL;
+            }
+        }
     }
-    return true;
+    return NULL;
 }
 
 static struct error *load(struct inputs *inputs, struct request *request,
@@ -46,9 +58,8 @@ static struct error *load(struct inputs *inputs, struct request *request,
         can_read_twice &= stat(sources[i], &status) == 0 && S_ISREG(status.st_mode);
     AUTO(series_destroy) struct series series = {0};
     if (can_read_twice)
-        TRY(series_read(&series, inputs, request, sources + first, count - first));
-    if (!series.list.count || !is_one_recording(&series)) {
-        series_destroy(&series);
+        TRY(read_if_one_recording(&series, inputs, request, sources + first, count - first));
+    if (!series.list.count) {
         TRY(inputs_read(inputs, request, sources + first, count - first, &inputs->profile));
         return inputs_complete(inputs, request);
     }

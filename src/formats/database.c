@@ -93,7 +93,8 @@ static void fill_health_stats(struct filler *filler, uint32_t first_key)
 {
     AUTO_PROFILE struct profile *records = profile_create();
     trace_add_health(filler->trace, &(struct trace_choice){0}, records);
-    struct health health;
+    struct health health, sum;
+    health_sum(records, &sum);
     struct health_entry entry;
     VECTOR_EACH (comment, &records->comments) {
         if (!health_parse(profile_text(records, *comment), &health))
@@ -102,8 +103,8 @@ static void fill_health_stats(struct filler *filler, uint32_t first_key)
             AUTO_FREE char *name = string_format("trueprof_%s", entry.key);
             if (entry.meaning && entry.number)
                 INSERT(filler, "stats", TEXT(name), NUMBER(first_key + i), NUMBER(health.pid),
-                       TEXT(health_is_loss(entry.key) ? "data_loss" : "info"), TEXT("trace"),
-                       NUMBER(entry.number), TEXT(entry.meaning), NOTHING, NOTHING);
+                       TEXT(health_is_loss(entry.key, &health, &sum) ? "data_loss" : "info"),
+                       TEXT("trace"), NUMBER(entry.number), TEXT(entry.meaning), NOTHING, NOTHING);
         }
     }
 }

@@ -1,10 +1,11 @@
-// The stream of packets: their framing, their compression, and the state of their sequences.
+// The stream of packets: their compression, and the state of their sequences.
 #include <errno.h>
 
 #include "base/inflate.h"
 #include "base/memory.h"
 #include "formats/limits.h"
 #include "formats/perfetto.h"
+#include "formats/perfetto_framing.h"
 #include "formats/perfetto_reader.h"
 
 // The fields of a packet that matter here.
@@ -14,31 +15,6 @@ struct packet {
     struct wire_reader interned, defaults, payload;
     uint32_t payload_kind;
 };
-
-enum framing {
-    FRAME_WHOLE,
-    FRAME_CUT,
-    FRAME_BAD
-};
-
-// Sets `*contents` unless the header itself is cut or bad.
-static inline enum framing frame_packet(const uint8_t *next, const uint8_t *end,
-                                        const uint8_t **contents, uint64_t *size)
-{
-    *size = 0;
-    if (*next++ != TRACE_PACKET_TAG)
-        return FRAME_BAD;
-    for (unsigned shift = 0; next < end; shift += 7) {
-        if (shift > 56)
-            return FRAME_BAD;
-        *size |= (uint64_t)(*next & 0x7f) << shift;
-        if (*next++ < 0x80) {
-            *contents = next;
-            return *size <= (size_t)(end - next) ? FRAME_WHOLE : FRAME_CUT;
-        }
-    }
-    return FRAME_CUT;
-}
 
 // A pprof file may start with the same tag, for its sample types: two numbers each.
 bool perfetto_detect(const void *head, size_t size)
@@ -191,59 +167,6 @@ static struct error *take_payload(struct perfetto_reader *reader, struct packet 
     return NULL;
 }
 
-// Null if it does not end before `end`.
-static inline const uint8_t *scan_varint(const uint8_t *next, const uint8_t *end, uint64_t *value)
-{
-    *value = 0;
-    for (unsigned shift = 0; next < end && shift < 64; shift += 7) {
-        *value |= (uint64_t)(*next & 0x7f) << shift;
-        if (*next++ < 0x80)
-            return next;
-    }
-    return NULL;
-}
-
-// Most packets of a system trace are of other kinds, and may be small, so they get only this look.
-// False for any that it is unsure of.
-static inline bool is_plainly_other(const uint8_t *next, const uint8_t *end)
-{
-    static const bool matters[PACKET_STACK_SAMPLE + 1] = {[0] = true,
-                                                          [PACKET_PROCESS_TREE] = true,
-                                                          [PACKET_CLOCK_SNAPSHOT] = true,
-                                                          [PACKET_INTERNED] = true,
-                                                          [PACKET_HEAP] = true,
-                                                          [PACKET_STATE_CLEARED] = true,
-                                                          [PACKET_PREVIOUS_DROPPED] = true,
-                                                          [PACKET_DEFLATED] = true,
-                                                          [PACKET_CHROME_SAMPLES] = true,
-                                                          [PACKET_DEFAULTS] = true,
-                                                          [PACKET_SYMBOLS] = true,
-                                                          [PACKET_RENAMES] = true,
-                                                          [PACKET_SAMPLE] = true,
-                                                          [PACKET_ZSTD] = true,
-                                                          [PACKET_STACK_SAMPLE] = true};
-    bool has_payload = false;
-    for (uint64_t tag, value; next < end;) {
-        if (end - next >= 2 && (next[0] | next[1]) < 0x80) {
-            tag = *next++;
-            value = *next++;
-        } else {
-            next = scan_varint(next, end, &tag);
-            next = next ? scan_varint(next, end, &value) : NULL;
-        }
-        if (!next || tag >> 3 >= COUNT_OF(matters) || matters[tag >> 3])
-            return false;
-        if ((tag & 7) == WIRE_BYTES && value <= (size_t)(end - next)) {
-            next += value;
-            has_payload = true;
-        } else if ((tag & 7) != WIRE_VARINT ||
-                   (tag >> 3 == PACKET_FLAGS && (value & FLAG_STATE_CLEARED))) {
-            return false;
-        }
-    }
-    return has_payload;
-}
-
 static struct error *take_packet(struct perfetto_reader *reader, const uint8_t *contents,
                                  size_t size, bool is_inflated)
 {
@@ -268,6 +191,7 @@ static struct error *take_packets(struct perfetto_reader *reader, struct buffer 
 {
     const uint8_t *start = (const uint8_t *)buffer_text(bytes), *next = start,
                   *end = start + bytes->size;
+    const struct passages passages = passages_make();
     size_t others = 0;
     while (next < end) {
         const uint8_t *contents = NULL;
@@ -282,7 +206,8 @@ static struct error *take_packets(struct perfetto_reader *reader, struct buffer 
         if (framing == FRAME_CUT)
             break;
         next = contents + size;
-        if (is_plainly_other(contents, next))
+        __builtin_prefetch(next + 1024);
+        if (is_plainly_other(&passages, contents, next))
             others++;
         else
             TRY(error_wrap(take_packet(reader, contents, size, is_inflated),

@@ -6,25 +6,31 @@ enum {
     TRACE_PACKET_TAG = 0x0a
 };
 
+// A packet that has one of these must be read.
+#define PACKET_FIELDS_THAT_MATTER(X)                                                               \
+    X(PACKET_PROCESS_TREE, 2)                                                                      \
+    X(PACKET_CLOCK_SNAPSHOT, 6)                                                                    \
+    X(PACKET_INTERNED, 12)                                                                         \
+    X(PACKET_HEAP, 37)                                                                             \
+    X(PACKET_STATE_CLEARED, 41)                                                                    \
+    X(PACKET_PREVIOUS_DROPPED, 42)                                                                 \
+    X(PACKET_DEFLATED, 50)                                                                         \
+    X(PACKET_CHROME_SAMPLES, 54)                                                                   \
+    X(PACKET_DEFAULTS, 59)                                                                         \
+    X(PACKET_SYMBOLS, 61)                                                                          \
+    X(PACKET_RENAMES, 64)                                                                          \
+    X(PACKET_SAMPLE, 66)                                                                           \
+    X(PACKET_ZSTD, 133)                                                                            \
+    X(PACKET_STACK_SAMPLE, 135)
+
 enum {
-    PACKET_PROCESS_TREE = 2,
-    PACKET_CLOCK_SNAPSHOT = 6,
     PACKET_TIMESTAMP = 8,
     PACKET_SEQUENCE = 10,
-    PACKET_INTERNED = 12,
     PACKET_FLAGS = 13,
-    PACKET_HEAP = 37,
-    PACKET_STATE_CLEARED = 41,
-    PACKET_PREVIOUS_DROPPED = 42,
-    PACKET_DEFLATED = 50,
-    PACKET_CHROME_SAMPLES = 54,
     PACKET_CLOCK = 58,
-    PACKET_DEFAULTS = 59,
-    PACKET_SYMBOLS = 61,
-    PACKET_RENAMES = 64,
-    PACKET_SAMPLE = 66,
-    PACKET_ZSTD = 133,
-    PACKET_STACK_SAMPLE = 135,
+#define NUMBER_FIELD(name, number) name = (number),
+    PACKET_FIELDS_THAT_MATTER(NUMBER_FIELD)
+#undef NUMBER_FIELD
 };
 enum {
     FLAG_STATE_CLEARED = 1,

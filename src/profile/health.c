@@ -106,16 +106,33 @@ bool health_parse(const char *comment, struct health *health)
     return true;
 }
 
-bool health_is_loss(const char *key)
+uint64_t health_usual_gap_ns(const struct health *sum)
 {
+    enum {
+        USUAL_PERCENT = 5,
+        USUAL_NS = 20000000
+    };
+    double sampled_ns =
+        sum->achieved_hz ? (double)sum->samples * 1e9 / (double)sum->achieved_hz : 0;
+    return (uint64_t)(sampled_ns * USUAL_PERCENT / 100) + USUAL_NS;
+}
+
+bool health_is_loss(const char *key, const struct health *health, const struct health *sum)
+{
+    if (text_equal(key, "truncated_stacks"))
+        return sum->truncated_stacks * 100 > sum->samples;
+    if (text_equal(key, "unsampled_ns"))
+        return sum->unsampled_ns > health_usual_gap_ns(sum);
+    if (text_equal(key, "own_malloc"))
+        return !health->named_heaps;
+    if (text_equal(key, "unseen_bytes"))
+        return !health->own_malloc && !health->earlier_malloc;
     static const char *const losses[] = {
-        "lost_samples",   "lost_frees",          "client_error",
-        "buffer_overran", "buffer_corrupted",    "rejected_concurrent",
-        "hit_guardrail",  "unfollowed_children", "outliving_processes",
-        "not_recorded",   "other_protocol",      "earlier_malloc",
-        "unseen_bytes",   "unsampled_threads",   "skipped_lines",
-        "cut_short",      "missing_chunks",      "unreadable_samples",
-        "unread_packets", "throttled",           NULL};
+        "lost_samples",        "lost_frees",          "client_error",   "buffer_overran",
+        "buffer_corrupted",    "rejected_concurrent", "hit_guardrail",  "unfollowed_children",
+        "outliving_processes", "not_recorded",        "other_protocol", "earlier_malloc",
+        "unsampled_threads",   "skipped_lines",       "cut_short",      "missing_chunks",
+        "unreadable_samples",  "unread_packets",      "throttled",      NULL};
     return text_is_any(key, losses);
 }
 

@@ -85,8 +85,12 @@ bool health_entry_at(const struct health *health, size_t index, struct health_en
 void health_add_to_profile(const struct health *health, struct profile *profile);
 // False if the comment is not a health record.
 bool health_parse(const char *comment, struct health *health);
-// Whether an entry that is not zero always means that data is missing.
-bool health_is_loss(const char *key);
+// Whether an entry of `health` that is not zero means that figures are missing or wrong, and not
+// merely coarser. Some are judged against `sum`, of all the profile's records.
+bool health_is_loss(const char *key, const struct health *health, const struct health *sum);
+// Starting and ending a process always leaves a little CPU time unsampled. More than this is
+// notable.
+uint64_t health_usual_gap_ns(const struct health *sum);
 void health_add(struct health *sum, const struct health *health);
 // Adds up the numbers of a profile's records, and returns how many there are.
 size_t health_sum(const struct profile *profile, struct health *sum);

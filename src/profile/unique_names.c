@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "profile/namesakes.h"
 
 enum distinction {
     BY_FILE,
@@ -14,18 +15,6 @@ enum distinction {
     BY_BUILD,
     BY_ORDINAL
 };
-
-struct candidate {
-    string_id name;
-    const struct named_function *named;
-};
-
-static int compare_candidates(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return a->name != b->name ? COMPARE(a->name, b->name)
-                              : COMPARE(a->named->entry, b->named->entry);
-}
 
 static char *describe(const struct profile *profile, const struct named_function *named,
                       enum distinction distinction, size_t ordinal)
@@ -53,40 +42,31 @@ static char *describe(const struct profile *profile, const struct named_function
     }
 }
 
-static bool try_distinction(struct profile *profile, const struct candidate *group, size_t count,
-                            enum distinction distinction)
+static bool try_distinction(struct profile *profile, const struct namesake *group, size_t count,
+                            int distinction)
 {
     AUTO(interner_destroy) struct interner descriptions = {0};
     for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *description = describe(profile, group[i].named, distinction, i);
+        AUTO_FREE char *description = describe(profile, group[i].about, distinction, i);
         if (!*description || interner_add_string(&descriptions, description) != i)
             return false;
     }
     for (uint32_t i = 0; i < count; i++) {
         AUTO_FREE char *name = string_format("%s [%s]", profile_text(profile, group[i].name),
                                              (const char *)interner_get(&descriptions, i));
-        profile->functions.items[group[i].named->entry].name = profile_intern(profile, name);
+        profile->functions.items[group[i].entry].name = profile_intern(profile, name);
     }
     return true;
 }
 
 void unique_names_apply(struct profile *profile, const struct named_functions *functions)
 {
-    VECTOR(struct candidate) candidates = {0};
+    struct namesakes declared = {0};
     VECTOR_EACH (named, &functions->list)
         if (named->entry == named->declared)
-            VECTOR_PUSH(&candidates, {profile->functions.items[named->entry].name, named});
-    VECTOR_SORT(&candidates, compare_candidates);
-
-    for (size_t first = 0, end = 0; first < candidates.count; first = end) {
-        while (end < candidates.count && candidates.items[end].name == candidates.items[first].name)
-            end++;
-        enum distinction distinction = BY_FILE;
-        while (end - first > 1 &&
-               !try_distinction(profile, candidates.items + first, end - first, distinction))
-            distinction++;
-    }
-    VECTOR_FREE(&candidates);
+            VECTOR_PUSH(&declared.list,
+                        {profile->functions.items[named->entry].name, named->entry, named});
+    namesakes_tell_apart(profile, &declared, try_distinction);
 
     VECTOR_EACH (named, &functions->list) {
         struct function *function = &profile->functions.items[named->entry];

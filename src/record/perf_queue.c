@@ -11,6 +11,7 @@
 
 enum {
     LONGEST_PAUSE_MS = 25,
+    COPIERS_WITH_PRIORITY = 2,
     COPIERS_NICE = -15,
     TAKERS_NICE = -12,
     CHUNK_SIZE = 256 << 10
@@ -173,10 +174,13 @@ struct error *perf_queue_start(struct perf_queue *queue, const struct perf_event
     *queue = (struct perf_queue){.events = events};
     queue->next_position = NEW_ARRAY(uint64_t, events->rings.count);
     queue->usual_nice = getpriority(PRIO_PROCESS, 0);
-    setpriority(PRIO_PROCESS, (id_t)gettid(), MIN(queue->usual_nice, TAKERS_NICE));
+    bool has_priority =
+        setpriority(PRIO_PROCESS, (id_t)gettid(), MIN(queue->usual_nice, TAKERS_NICE)) == 0;
+    // Every copier wakes whenever a ring has grown, and with priority few are enough.
+    size_t copiers = has_priority ? COPIERS_WITH_PRIORITY : COUNT_OF(queue->threads);
     queue->stop_fd = eventfd(0, EFD_CLOEXEC);
     queue->chunks = memory_reserve((size_t)PERF_QUEUE_CHUNKS * CHUNK_SIZE);
-    while (queue->stop_fd >= 0 && queue->thread_count < COUNT_OF(queue->threads) &&
+    while (queue->stop_fd >= 0 && queue->thread_count < copiers &&
            !(errno = pthread_create(&queue->threads[queue->thread_count], NULL, copy_until_stopped,
                                     queue)))
         queue->thread_count++;

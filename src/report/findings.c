@@ -58,7 +58,7 @@ static void add_losses(struct findings *findings, const struct health *sum)
             "an arena's blocks may lie inside malloc's; -tagfocus heap=NAME picks one heap",
             "totals add up named heaps and malloc's");
     if (sum->truncated_stacks)
-        add(findings, sum->truncated_stacks * 100 > sum->samples,
+        add(findings, health_is_loss("truncated_stacks", sum, sum),
             "they end in [truncated]: too deep to copy, or through code with no unwind "
             "information; their callers' cum figures are low",
             "%" PRIu64 " of %" PRIu64 " stacks did not reach their root", sum->truncated_stacks,
@@ -87,21 +87,13 @@ static void add_damage(struct findings *findings, const struct health *sum)
 
 static void add_cpu_gaps(struct findings *findings, const struct health *sum)
 {
-    // Starting and ending a process always leaves a little.
-    enum {
-        NOTABLE_PERCENT = 5,
-        NOTABLE_NS = 20000000
-    };
-    double sampled_ns =
-        sum->achieved_hz ? (double)sum->samples * 1e9 / (double)sum->achieved_hz : 0;
-    uint64_t notable_ns = (uint64_t)(sampled_ns * NOTABLE_PERCENT / 100) + NOTABLE_NS;
-    if (sum->unsampled_kernel_ns > notable_ns)
+    if (sum->unsampled_kernel_ns > health_usual_gap_ns(sum))
         add(findings, false,
             "it is shown as [kernel, not sampled]; --source timer, or root, puts it under its "
             "callers",
             "%s of kernel time could not be sampled",
             unit_format((int64_t)sum->unsampled_kernel_ns, "ns", "auto").text);
-    if (sum->unsampled_ns > notable_ns)
+    if (health_is_loss("unsampled_ns", sum, sum))
         add(findings, true,
             "it is shown as [not sampled], and went to threads shorter than the sampling period or "
             "programs that could not be followed",
@@ -167,7 +159,7 @@ static void add_blind_spots(struct findings *findings, const struct health *heal
             "its limit on descriptors, file size or address space left no room for a buffer; raise "
             "it or lower --buffer-size",
             "%s was not recorded", who);
-    if (health->own_malloc && !health->named_heaps)
+    if (health->own_malloc && health_is_loss("own_malloc", health, health))
         add(findings, true,
             "link its allocator as a shared library, or have it report to a named heap "
             "(trueprof/heap.h)",
@@ -181,7 +173,7 @@ static void add_blind_spots(struct findings *findings, const struct health *heal
             "if it opens a library with RTLD_DEEPBIND, that library's frees are missed and look "
             "like leaks",
             "libc's symbols could not be redirected in %s", who);
-    if (health->unseen_bytes && !health->own_malloc && !health->earlier_malloc)
+    if (health->unseen_bytes && health_is_loss("unseen_bytes", health, health))
         add_unseen_memory(findings, health, who);
 }
 

@@ -4,17 +4,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "profile/identity.h"
-
-struct candidate {
-    string_id name;
-    uint32_t entry;
-};
-
-static int compare_candidates(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    return a->name != b->name ? COMPARE(a->name, b->name) : COMPARE(a->entry, b->entry);
-}
+#include "profile/namesakes.h"
 
 enum distinction {
     BY_FILE_NAME,
@@ -36,8 +26,8 @@ static char *spell(const struct profile *profile, const struct function *functio
                                  : memory_copy_string(name);
 }
 
-static bool try_distinction(struct profile *profile, const struct candidate *group, size_t count,
-                            enum distinction distinction)
+static bool try_distinction(struct profile *profile, const struct namesake *group, size_t count,
+                            int distinction)
 {
     AUTO(interner_destroy) struct interner spellings = {0};
     AUTO_FREE string_id *names = NEW_ARRAY(string_id, count);
@@ -59,21 +49,11 @@ void names_keep_apart(struct profile *profile)
     AUTO_FREE bool *is_used = NEW_ARRAY(bool, profile->functions.count);
     VECTOR_EACH (line, &profile->lines)
         is_used[group[line->function]] = true;
-    VECTOR(struct candidate) candidates = {0};
+    struct namesakes used = {0};
     for (uint32_t i = 0; i < profile->functions.count; i++)
         if (is_used[i] && profile->functions.items[i].name)
-            VECTOR_PUSH(&candidates, {profile->functions.items[i].name, i});
-    VECTOR_SORT(&candidates, compare_candidates);
-
-    for (size_t first = 0, end = 0; first < candidates.count; first = end) {
-        while (end < candidates.count && candidates.items[end].name == candidates.items[first].name)
-            end++;
-        enum distinction distinction = BY_FILE_NAME;
-        while (end - first > 1 &&
-               !try_distinction(profile, candidates.items + first, end - first, distinction))
-            distinction++;
-    }
-    VECTOR_FREE(&candidates);
+            VECTOR_PUSH(&used.list, {profile->functions.items[i].name, i, NULL});
+    namesakes_tell_apart(profile, &used, try_distinction);
     for (size_t i = 0; i < profile->functions.count; i++)
         profile->functions.items[i].name = profile->functions.items[group[i]].name;
 }

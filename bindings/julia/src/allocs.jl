@@ -2,8 +2,8 @@ module Allocs
 
 using Profile: Profile
 using ..TrueProf:
-    Identities, Line, Pattern, add_function, add_sample, allocation_builder, destroy,
-    location_identity, locations_of, write_profile
+    Identities, Line, Pattern, add_function, add_sample, allocation_builder, build_profile,
+    location_identity, locations_of
 
 "The location of a leaf frame that names a type, and that name."
 function type_frame(identities::Identities, @nospecialize(type::Any))::Tuple{UInt64,String}
@@ -36,7 +36,7 @@ function pprof(
 )::String
     sample_rate === nothing && @warn "No sample_rate was given, so the figures are not scaled."
     builder = allocation_builder(Float64(something(sample_rate, 1)))
-    try
+    return build_profile(builder, out, drop_frames, keep_frames) do
         identities = Identities(builder, from_c, full_signatures)
         types = IdDict{Any,Tuple{UInt64,String}}()
         for allocation in results.allocs
@@ -45,9 +45,6 @@ function pprof(
             frame_for_type && pushfirst!(locations, leaf)
             add_sample(builder, locations, ["type" => name], allocation.size)
         end
-        return write_profile(builder, out, drop_frames, keep_frames)
-    finally
-        destroy(builder)
     end
 end
 

@@ -114,3 +114,19 @@ function write_profile(
     end
     return path
 end
+
+"Calls `add_samples`, writes the profile, and destroys the builder whatever happens."
+function build_profile(
+    add_samples::Function,
+    builder::Builder,
+    out::AbstractString,
+    drop_frames::Pattern,
+    keep_frames::Pattern,
+)::String
+    try
+        add_samples()
+        return write_profile(builder, out, drop_frames, keep_frames)
+    finally
+        destroy(builder)
+    end
+end

@@ -41,7 +41,7 @@ function pprof(
     keep_frames::Pattern=nothing,
 )::String
     builder = cpu_builder(Int64(something(sampling_delay, round(Profile.init()[2] * 1e9))))
-    try
+    return build_profile(builder, out, drop_frames, keep_frames) do
         data === nothing && Profile.is_buffer_full() && note_overrun(builder)
         words = data === nothing ? Profile.fetch(; limitwarn=false) : data
         frames_at = lidict === nothing ? Profile.getdict(words) : lidict
@@ -58,9 +58,6 @@ function pprof(
             end
             add_sample(builder, locations, labels, nothing)
         end
-        return write_profile(builder, out, drop_frames, keep_frames)
-    finally
-        destroy(builder)
     end
 end
 
