@@ -18,7 +18,6 @@ ZOOMS = """Math.max(...Array.from({ length: 15 }, (_, turn) => {
     let node = current.root;
     for (let level = 0; turn % 2 === 0 && level <= turn && node.children.length; level++)
         node = node.children[(turn / 2) % node.children.length];
-    const start = performance.now();
     zoomTo(node);
     byId("flame").querySelector("canvas").getContext("2d").getImageData(0, 0, 1, 1);
     return performance.now() - start;

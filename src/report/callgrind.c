@@ -37,8 +37,11 @@ static struct short_text address_text(const struct node_key *previous, uint64_t 
 
 static int64_t cost_of(const struct view *view, int64_t value)
 {
-    return value_from_double(
-        unit_convert(view_divide(view, value), view->sample_unit, view->options.unit).value);
+    value = view_divide(view, value);
+    return text_equal(view->options.unit, view->sample_unit)
+               ? value
+               : value_from_double(
+                     unit_convert(value, view->sample_unit, view->options.unit).value);
 }
 
 static void print_calls(struct writer *writer, const struct edge_index *callees, uint32_t node)
@@ -53,8 +56,9 @@ static void print_calls(struct writer *writer, const struct edge_index *callees,
             print_name(writer, "cob", &writer->modules, view_text(view, callee->module));
         print_name(writer, "cfl", &writer->files, view_text(view, callee->file));
         print_name(writer, "cfn", &writer->functions, view_text(view, callee->name));
-        // Sampling cannot count calls.
-        buffer_printf(writer->out, "calls=0 %s %" PRId64 "\n* * %" PRId64 "\n",
+        // Sampling cannot count calls. With 0, callgrind_annotate takes the cost for the caller's
+        // own.
+        buffer_printf(writer->out, "calls=1 %s %" PRId64 "\n* * %" PRId64 "\n",
                       address_text(caller, callee->address).text, callee->line,
                       cost_of(view, value_mean(edge->weight, edge->divisor)));
     }
@@ -65,10 +69,11 @@ struct error *report_callgrind(struct view *view, const char *argument, struct b
     (void)argument;
     view->options.granularity = BY_ADDRESSES;
     view->options.trim = false;
-    view->keeps_whole_units = true;
+    // Costs are whole numbers, so a larger unit would cut a piece off every line's.
+    if (text_is_any(view->options.unit, (const char *[]){"minimum", "auto", NULL}))
+        view->options.unit = view->sample_unit;
     AUTO(graph_destroy) struct graph graph;
     graph_build(&graph, view, true);
-    graph_choose_unit(&graph);
     graph_add_edges(&graph, NULL);
     graph_sort_edges(&graph);
     AUTO(edge_index_destroy) struct edge_index callees = graph_index_edges(&graph, false);

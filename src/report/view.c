@@ -190,8 +190,7 @@ void view_choose_unit(struct view *view, int64_t smallest)
     smallest = smallest ? view_divide(view, smallest) : largest;
     const char *unit = unit_convert(smallest, view->sample_unit, "auto").symbol;
     // Two decimals can show a hundredth of the unit.
-    if (!view->keeps_whole_units &&
-        !text_equal(unit, unit_convert(largest, view->sample_unit, "auto").symbol) &&
+    if (!text_equal(unit, unit_convert(largest, view->sample_unit, "auto").symbol) &&
         value_abs(smallest) / 100 < INT64_MAX / 10000 && smallest > INT64_MIN &&
         smallest * 100 < largest)
         unit = unit_convert(smallest * 100, view->sample_unit, "auto").symbol;

@@ -28,8 +28,7 @@ struct view {
     struct map unit_by_key;   // of numeric labels
     struct noise_model noise; // with --errors
     struct cut_names cut_names;
-    bool keeps_whole_units; // the report has no decimals
-    bool hides_health;      // its reader has been told in words what the records say
+    bool hides_health; // its reader has been told in words what the records say
 };
 
 // The view must stay where it is. Applies the options to `profile`, which it changes and goes on

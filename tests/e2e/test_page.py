@@ -243,3 +243,13 @@ def test_the_server_is_on_loopback_and_serves_only_the_page_and_its_data(page):
             connection.request(method, path, headers={"Host": host})
             assert connection.getresponse().status == status
         assert "in use" in trueprof("web", f"-http=:{port}", "p", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "stated", sorted(ROOT.glob("tests/fixtures/*/totals.json")), ids=lambda path: path.parent.name
+)
+def test_a_page_of_an_earlier_release_shows_the_same_total_as_a_new_one(page, stated):
+    page.open(stated.with_name("cpu.html").as_uri())
+    kept = figure(page, "#total")
+    show(page, "-symbolize=none", stated.with_name("cpu.pb.gz"))
+    assert kept == figure(page, "#total") == json.loads(stated.read_text())["cpu.pb.gz"]["cpu"]

@@ -1,17 +1,19 @@
 """--push, against a local server that enforces Pyroscope's documented protocol."""
 
 import base64
+import math
 import os
 import re
 import shutil
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
 from support.live import running, wait_until
 from support.pyroscope import pyroscope
-from support.tools import TRUEPROF, build, need, trueprof
+from support.tools import ROOT, TRUEPROF, build, need, trueprof
 
 BUSY = ["-e", "1 while (times)[0] + (times)[1] < 0.5"]
 
@@ -122,6 +124,22 @@ def test_an_outage_fills_a_bounded_spool_which_the_next_run_sends():
         server.answer = lambda: 200
         result = push_heap(server, "--every", "1h", status=2)
     assert account(result) == [waiting + 1, 1, 0] and "55 minutes" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "window", sorted(ROOT.glob("tests/fixtures/*/heap.window")), ids=lambda path: path.parent.name
+)
+def test_a_window_that_an_earlier_release_spooled_is_sent(window):
+    with pyroscope(oldest=math.inf) as server:
+        name = 0xCBF29CE484222325
+        for byte in f"{server.url}/push.v1.PusherService/Push ".encode():
+            name = (name ^ byte) * 0x100000001B3 % 2**64
+        folder = Path(f"spool/heap-{name:016x}-1")
+        folder.mkdir(parents=True)
+        shutil.copy(window, folder / f"{time.time_ns()}.window")
+        push_heap(server, mode="none")
+    assert server.profiles[0].series["env"] == "kept"
+    assert (allocated(server), allocated(server, "keep")) == (60 * 1000, 60 * 500)
 
 
 def test_a_server_that_never_answers_holds_nothing_up():

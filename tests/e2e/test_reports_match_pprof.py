@@ -108,9 +108,9 @@ def picture(text):
 
 
 def costs(text):
-    """Callgrind's names and costs. Its addresses of callees differ on purpose."""
+    """Callgrind's names and costs. Its counts of calls and addresses of callees differ."""
     return "\n".join(
-        re.sub(r"^calls=0 \S+", "calls", line)
+        re.sub(r"^calls=[01] \S+", "calls", line)
         for line in text.splitlines()
         if not line.startswith("cob=")
     )
@@ -133,7 +133,8 @@ def test_graphs(name):
     (path,) = corpus(f"pprof/{name}")
     same("-dot", "-nodecount=12", path, tidy=picture)
     same("-dot", path, tidy=picture)
-    same("-callgrind", path, tidy=costs)
+    unit = re.search(r"events: .*\((.*)\)", pprof("-callgrind", path).stdout)[1]
+    same("-callgrind", f"-unit={unit}", path, tidy=costs)
     need("dot")
     for extension, signature in [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")]:
         trueprof(f"-{extension}", "-nodecount=5", f"-output=out.{extension}", path)

@@ -95,3 +95,23 @@ def test_the_files_of_an_earlier_release_open_whole(stated):
                 report = trueprof_json("top", "-symbolize=none", f"-sample_index={kind}", path)
                 assert report["total"] == total and report["rows"], (name, kind)
                 assert trueprof("health", path).returncode == 0
+
+
+def callgrind_total(path):
+    text = run(need("callgrind_annotate"), path).stdout
+    return int(re.search(r"([\d,]+) .*PROGRAM TOTALS", text)[1].replace(",", ""))
+
+
+def dot_nodes(path):
+    text = run(need("dot"), "-Tplain", path).stdout
+    return sorted(re.findall(r'^node N\d+ .*?"(.*?)"', text, re.MULTILINE))
+
+
+@pytest.mark.parametrize("stated", FIXTURES, ids=lambda path: path.parent.name)
+def test_call_graphs_are_still_written_as_their_readers_took_them(stated):
+    total = json.loads(stated.read_text())["cpu.pb.gz"]["cpu"]
+    for name in ("cpu.callgrind", "cpu.dot"):
+        trueprof("convert", "-symbolize=none", "-o", name, stated.with_name("cpu.pb.gz"))
+    kept = stated.parent
+    assert callgrind_total("cpu.callgrind") == callgrind_total(kept / "cpu.callgrind") == total
+    assert dot_nodes("cpu.dot") == dot_nodes(kept / "cpu.dot") != []

@@ -12,7 +12,7 @@ from pathlib import Path
 from support.pprof_file import Profile, decode
 
 
-def check(request, path):
+def check(request, path, oldest):
     """The series' labels, and its profile."""
     (series,) = map(decode, decode(request)[1])
     pairs = [(pair[1][0].decode(), pair[2][0].decode()) for pair in map(decode, series[1])]
@@ -29,7 +29,7 @@ def check(request, path):
     profile = Profile(path)
     profile.start, profile.end, profile.series = profile.header[0], sum(profile.header[:2]), labels
     assert decode(plain)[11], "no period type"
-    assert -600 < time.time() - profile.start / 1e9 < 3600
+    assert -600 < time.time() - profile.start / 1e9 < oldest
     assert len(profile.samples) <= 16_000, "too many samples"
     for sample in profile.samples:
         assert min(sample.values.values()) >= 0 < max(sample.values.values()), "dropped silently"
@@ -48,7 +48,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         elif status == 200:
             try:
                 assert self.headers["Content-Type"] == "application/proto"
-                server.profiles.append(check(body, Path(f"got{len(server.profiles)}.gz")))
+                path = Path(f"got{len(server.profiles)}.gz")
+                server.profiles.append(check(body, path, server.oldest))
             except (AssertionError, ValueError, KeyError) as fault:
                 status, message = 400, repr(fault)
         reply = b"" if status == 200 else json.dumps({"code": "x", "message": message}).encode()
@@ -63,9 +64,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def pyroscope(answer=lambda: 200):
+def pyroscope(answer=lambda: 200, oldest=3600):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.answer, server.profiles, server.headers = answer, [], []
+        server.answer, server.oldest, server.profiles, server.headers = answer, oldest, [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
