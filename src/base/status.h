@@ -1,10 +1,21 @@
-// The fields of /proc/PID/task/TID/status.
+// The processes and threads in /proc, and the fields of each one's status file.
 #pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/vector.h"
+
+struct pid_list {
+    VECTOR(pid_t) list;
+};
+
+void pid_list_destroy(struct pid_list *pids);
+
+// Both append. A process that is gone has no threads.
+void status_list_processes(struct pid_list *pids);
+void status_list_threads(pid_t pid, struct pid_list *tids);
 
 // Replaces `status`. False if the thread is gone.
 bool status_read(pid_t pid, pid_t tid, struct buffer *status);

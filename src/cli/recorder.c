@@ -94,7 +94,9 @@ static int attach_to_all(const struct recorder *recorder, struct session *sessio
         bool may_be_traced = err && err->system_code == ETIMEDOUT; // until we exit
         if (!err && !recorder->is_quiet)
             console_note("recording process %d%s", *pid,
-                         recorder->limits.duration_ns ? "" : "; press Ctrl-C to stop");
+                         recorder->limits.duration_ns || !isatty(STDERR_FILENO)
+                             ? ""
+                             : "; press Ctrl-C to stop");
         status |= console_conclude(err);
         if (may_be_traced) {
             session->running_count = 0;
@@ -220,6 +222,6 @@ int recorder_run(const struct verb *verb, struct recorder *recorder, struct stri
         session.source->destroy(session.source);
     push_destroy(&recorder->push);
     string_list_destroy(&recorder->debug_folders);
-    VECTOR_FREE(&recorder->targets.list);
+    pid_list_destroy(&recorder->targets);
     return status;
 }

@@ -156,6 +156,7 @@ enum output_format formats_by_extension(const char *path)
         {".svg", FORMAT_UNWRITTEN},       {".png", FORMAT_UNWRITTEN},
         {".pdf", FORMAT_UNWRITTEN},       {".dot", FORMAT_UNWRITTEN},
         {".callgrind", FORMAT_UNWRITTEN}, {".txt", FORMAT_UNWRITTEN},
+        {".gif", FORMAT_UNWRITTEN},       {".ps", FORMAT_UNWRITTEN},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (text_ends_with(path, known[i].extension))

@@ -1,6 +1,5 @@
 #include "inject/visit.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -95,16 +94,11 @@ static enum tracee_preference preference_of(pid_t pid, pid_t tid)
 
 static void list_candidates(pid_t pid, struct candidates *candidates)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/task", pid);
-    DIR *folder = opendir(path);
+    AUTO(pid_list_destroy) struct pid_list tids = {0};
+    status_list_threads(pid, &tids);
     candidates->list.count = 0;
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (tid)
-            VECTOR_PUSH(&candidates->list, {tid, preference_of(pid, tid)});
-    }
-    if (folder)
-        closedir(folder);
+    VECTOR_EACH (tid, &tids.list)
+        VECTOR_PUSH(&candidates->list, {*tid, preference_of(pid, *tid)});
     VECTOR_SORT(&candidates->list, compare_candidates);
 }
 

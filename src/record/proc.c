@@ -1,6 +1,5 @@
 #include "record/proc.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -91,21 +90,19 @@ bool proc_read_memory(pid_t pid, uint64_t address, void *data, size_t size)
 
 void proc_find_named(const char *name, struct pid_list *pids)
 {
-    DIR *folder = opendir("/proc");
+    AUTO(pid_list_destroy) struct pid_list all = {0};
+    status_list_processes(&all);
     AUTO(buffer_destroy) struct buffer status = {0};
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+    VECTOR_EACH (pid, &all.list) {
         // Zombies and the kernel's threads have no memory.
-        if (!pid || pid == getpid() || !status_read(pid, pid, &status) ||
+        if (*pid == getpid() || !status_read(*pid, *pid, &status) ||
             !status_field(&status, "VmSize"))
             continue;
-        AUTO_FREE char *executable = proc_executable(pid);
+        AUTO_FREE char *executable = proc_executable(*pid);
         if ((executable && text_equal(path_base(executable), name)) ||
-            text_equal(proc_thread_name(pid, pid).text, name))
-            VECTOR_PUSH(&pids->list, pid);
+            text_equal(proc_thread_name(*pid, *pid).text, name))
+            VECTOR_PUSH(&pids->list, *pid);
     }
-    if (folder)
-        closedir(folder);
 }
 
 struct proc_identity proc_identity_of(pid_t pid)

@@ -1,6 +1,7 @@
 // What /proc says about a process. Any of it may be gone, so nothing here is an error.
 #pragma once
 
+#include "base/status.h"
 #include "record/catalog.h"
 
 // Calls `visit` with each executable mapping, in address order. False if there was none.
@@ -19,10 +20,6 @@ char *proc_executable(pid_t pid);
 char *proc_living_path(const char *path);
 
 bool proc_read_memory(pid_t pid, uint64_t address, void *data, size_t size);
-
-struct pid_list {
-    VECTOR(pid_t) list;
-};
 
 // Appends the processes, other than ours, whose executable or whose own name is `name`.
 void proc_find_named(const char *name, struct pid_list *pids);

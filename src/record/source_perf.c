@@ -1,8 +1,9 @@
-#include <dirent.h>
+// CPU samples from the kernel's perf events.
 #include <errno.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/status.h"
 #include "record/cpu_tally.h"
 #include "record/kernel_symbols.h"
 #include "record/perf_queue.h"
@@ -124,29 +125,28 @@ static int64_t take_batch(struct source *source)
 static struct error *open_threads(struct perf_source *self, pid_t pid, struct map *opened,
                                   bool *any_new)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/task", pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return opened->count ? NULL : error_create("there is no process %d", pid);
-    struct error *err = NULL;
-    for (struct dirent *entry; !err && (entry = readdir(folder));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (!tid || map_put(opened, (uint64_t)tid, 0) != MAP_NONE)
+    AUTO(pid_list_destroy) struct pid_list tids = {0};
+    status_list_threads(pid, &tids);
+    if (!tids.list.count && !opened->count)
+        return error_create("there is no process %d", pid);
+    VECTOR_EACH (tid, &tids.list) {
+        if (map_put(opened, (uint64_t)*tid, 0) != MAP_NONE)
             continue;
         *any_new = true;
-        err = self->events.rings.count
-                  ? perf_events_add_thread(&self->events, tid)
-                  : perf_events_open(&self->events, &self->choice, self->options.hz, tid, false);
-        if (err && err->system_code == ESRCH) { // the main thread may have exited before the others
+        struct error *err =
+            self->events.rings.count
+                ? perf_events_add_thread(&self->events, *tid)
+                : perf_events_open(&self->events, &self->choice, self->options.hz, *tid, false);
+        if (!err) {
+            perf_tasks_thread(&self->tasks, pid, *tid);
+        } else if (err->system_code == ESRCH) { // the main thread may have exited before the others
             error_destroy(err);
-            err = NULL;
             perf_events_close(&self->events);
-        } else if (!err) {
-            perf_tasks_thread(&self->tasks, pid, tid);
+        } else {
+            return err;
         }
     }
-    closedir(folder);
-    return err;
+    return NULL;
 }
 
 static struct error *attach(struct source *source, pid_t pid)

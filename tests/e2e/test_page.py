@@ -1,6 +1,7 @@
 """The page, in a browser, against the command line's reports."""
 
 import contextlib
+import gzip
 import http.client
 import json
 import re
@@ -249,7 +250,8 @@ def test_the_server_is_on_loopback_and_serves_only_the_page_and_its_data(page):
     "stated", sorted(ROOT.glob("tests/fixtures/*/totals.json")), ids=lambda path: path.parent.name
 )
 def test_a_page_of_an_earlier_release_shows_the_same_total_as_a_new_one(page, stated):
-    page.open(stated.with_name("cpu.html").as_uri())
+    Path("kept.html").write_bytes(gzip.decompress(stated.with_name("cpu.html.gz").read_bytes()))
+    page.open(Path("kept.html").resolve().as_uri())
     kept = figure(page, "#total")
     show(page, "-symbolize=none", stated.with_name("cpu.pb.gz"))
     assert kept == figure(page, "#total") == json.loads(stated.read_text())["cpu.pb.gz"]["cpu"]
