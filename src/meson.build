@@ -79,6 +79,7 @@ core_sources = files(
     'formats/perfetto_samples_write.c',
     'formats/perfetto_stacks_read.c',
     'formats/perfetto_stacks_write.c',
+    'formats/perfetto_symbols_write.c',
     'formats/perfetto_write.c',
     'formats/pprof_read.c',
     'formats/pprof_write.c',

@@ -75,6 +75,7 @@ static void put_totals(struct dump *dump, const struct row *row, struct buffer *
     if (!is_new && totals->allocated == before.allocated && totals->freed == before.freed &&
         totals->allocations == before.allocations && totals->frees == before.frees)
         return;
+    writer_use_callstack(dump->writer, dump->sequence, row->pid, row->callstack, IN_PACKET);
     size_t entry = wire_begin(out, DUMP_TOTALS);
     put_present(out, TOTALS_CALLSTACK, row->callstack);
     if (roles->is_at_max) {

@@ -81,6 +81,8 @@ void reader_take_note(struct perfetto_reader *reader, struct sequence *sequence,
             take_function(reader, wire_as_bytes(&field));
         else if (field.number == NOTE_VALUES && reader->window.is_open)
             take_values(reader, sequence, wire_as_bytes(&field));
+        else if (field.number == NOTE_SYMBOLS)
+            reader_take_symbols(reader, wire_as_bytes(&field));
         else if (field.number == NOTE_WINDOW_END)
             reader->window.is_open = false;
     }

@@ -37,6 +37,8 @@ static void write_row(struct perfetto_writer *writer, struct out_sequence *seque
     uint64_t mode = is_in_kernel(profile, sample) ? MODE_KERNEL : MODE_USER;
     int64_t weight = roles->weight == PROFILE_NONE ? 0 : values[roles->weight];
     writer->last_time = MAX(writer->last_time, row->time);
+    if (values[roles->samples])
+        writer_use_callstack(writer, sequence, pid, row->callstack, IN_PACKET);
     for (int64_t left = values[roles->samples]; left > 0; left--) {
         struct buffer *out = writer->out;
         size_t packet = writer_begin_packet(writer, sequence, writer->last_time),

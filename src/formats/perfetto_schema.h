@@ -226,7 +226,8 @@ enum {
     NOTE_WINDOW = 1,
     NOTE_FUNCTION = 2,
     NOTE_VALUES = 3,
-    NOTE_WINDOW_END = 4
+    NOTE_WINDOW_END = 4,
+    NOTE_SYMBOLS = 5
 };
 enum {
     WINDOW_START_TIME = 1,

@@ -1,7 +1,6 @@
 // Sequences, and what is interned on them: strings, mappings, frames, stacks and our notes.
 #include "base/memory.h"
 #include "base/text.h"
-#include "base/wire_read.h"
 #include "formats/perfetto_writer.h"
 
 enum string_table {
@@ -105,8 +104,6 @@ static uint32_t module_of(struct perfetto_writer *writer, struct out_sequence *s
     wire_put_bytes(&key, SYMBOLS_PATH, path.data, path.size);
     wire_put_bytes(&key, SYMBOLS_BUILD_ID, buffer_text(&build_id), build_id.size);
     uint32_t module = interner_add(&writer->modules, key.data, key.size);
-    if (module == writer->symbols_by_module.count)
-        VECTOR_PUSH(&writer->symbols_by_module, {0});
 
     // By where it was loaded, not by its range, which grows as more of its code is met.
     uint64_t place[] = {module, mapping ? mapping->start - mapping->file_offset : 0};
@@ -130,71 +127,6 @@ static uint32_t module_of(struct perfetto_writer *writer, struct out_sequence *s
     return module;
 }
 
-// A trace knows a function by its name and file. One that shares both with another, as an
-// overload may, goes by its linkage name.
-static const char *declare(struct perfetto_writer *writer, const struct function *function)
-{
-    const struct profile *profile = writer->profile;
-    const char *name = profile_text(profile, function->name),
-               *system_name = profile_text(profile, function->system_name);
-    uint32_t linkage = interner_add_string(&writer->declarations, system_name);
-    for (;; name = system_name) {
-        AUTO(buffer_destroy) struct buffer key = {0};
-        put_text(&key, DECLARED_NAME, name);
-        put_text(&key, DECLARED_FILE, profile_text(profile, function->file));
-        uint32_t index = interner_add(&writer->declared, key.data, key.size);
-        if (index == writer->declaration_by_name.count) {
-            VECTOR_PUSH(&writer->declaration_by_name, linkage);
-            put_text(&key, DECLARED_SYSTEM_NAME, system_name);
-            wire_put_number(&key, DECLARED_START_LINE, (uint64_t)function->start_line);
-            if (function->start_line || !text_equal(name, system_name))
-                wire_put_bytes(&writer->functions, NOTE_FUNCTION, key.data, key.size);
-        }
-        if (writer->declaration_by_name.items[index] == linkage || name == system_name ||
-            !*system_name)
-            return name;
-    }
-}
-
-// Returns the name of the outermost function.
-static const char *append_lines(struct perfetto_writer *writer, const struct location *location,
-                                struct buffer *out)
-{
-    const char *name = "";
-    for (uint32_t i = 0; i < location->line_count; i++) {
-        const struct line *line = profile_line_at(writer->profile, location, i);
-        const struct function *function = profile_function_of(writer->profile, line);
-        name = declare(writer, function);
-        size_t entry = wire_begin(out, ADDRESS_LINES);
-        put_text(out, LINE_NAME, name);
-        if (function->file)
-            put_text(out, LINE_FILE, profile_text(writer->profile, function->file));
-        wire_put_number(out, LINE_NUMBER, line->number > 0 ? (uint32_t)line->number : 0);
-        wire_end(out, entry);
-    }
-    return name;
-}
-
-// False if the place has other lines already, since they would apply to every frame there.
-static bool claim_place(struct perfetto_writer *writer, uint32_t module, uint64_t rel_pc,
-                        uint32_t line_set)
-{
-    uint64_t key[] = {module, rel_pc};
-    uint32_t place = interner_add(&writer->places, key, sizeof key);
-    if (place < writer->line_set_by_place.count)
-        return writer->line_set_by_place.items[place] == line_set;
-    VECTOR_PUSH(&writer->line_set_by_place, line_set);
-    const struct interned *lines = &writer->line_sets.entries.items[line_set];
-    if (lines->size) {
-        struct buffer *out = &writer->symbols_by_module.items[module];
-        size_t entry = wire_begin(out, SYMBOLS_ADDRESSES);
-        put_present(out, ADDRESS_REL_PC, rel_pc);
-        buffer_append(out, lines->data, lines->size);
-        wire_end(out, entry);
-    }
-    return true;
-}
-
 static uint32_t frame_iid(struct perfetto_writer *writer, struct out_sequence *sequence,
                           uint32_t location_index)
 {
@@ -203,7 +135,7 @@ static uint32_t frame_iid(struct perfetto_writer *writer, struct out_sequence *s
         return iid;
     const struct location *location = &writer->profile->locations.items[location_index];
     AUTO(buffer_destroy) struct buffer lines = {0};
-    const char *name = append_lines(writer, location, &lines);
+    const char *name = writer_append_lines(writer, location, &lines);
     uint32_t line_set = interner_add(&writer->line_sets, buffer_text(&lines), lines.size);
     const struct mapping *mapping = location->mapping == PROFILE_NONE
                                         ? &(struct mapping){0}
@@ -211,10 +143,14 @@ static uint32_t frame_iid(struct perfetto_writer *writer, struct out_sequence *s
     uint64_t rel_pc = mapping_file_offset(mapping, location->address);
     bool has_address =
         location->address || (!location->line_count && location->mapping != PROFILE_NONE);
-    if (!has_address || !claim_place(writer, module_of(writer, sequence, mapping, &mapping_iid),
-                                     rel_pc, line_set)) {
+    uint32_t place =
+        has_address ? writer_claim_place(writer, module_of(writer, sequence, mapping, &mapping_iid),
+                                         rel_pc, line_set)
+                    : PROFILE_NONE;
+    if (place == PROFILE_NONE) {
         rel_pc = line_set + 1;
-        claim_place(writer, module_of(writer, sequence, NULL, &mapping_iid), rel_pc, line_set);
+        place = writer_claim_place(writer, module_of(writer, sequence, NULL, &mapping_iid), rel_pc,
+                                   line_set);
     }
     uint64_t key[] = {mapping_iid, rel_pc};
     uint32_t count = interner_count(&sequence->frames);
@@ -222,6 +158,7 @@ static uint32_t frame_iid(struct perfetto_writer *writer, struct out_sequence *s
     map_put(&sequence->frame_by_location, location_index, iid);
     if (iid <= count)
         return iid;
+    VECTOR_PUSH(&sequence->place_by_frame, place);
     uint32_t name_iid = string_iid(sequence, NAMES, name, strlen(name));
     size_t entry = wire_begin(&sequence->interned, INTERNED_FRAMES);
     put_present(&sequence->interned, ENTRY_IID, iid);
@@ -257,39 +194,8 @@ uint32_t writer_callstack(struct perfetto_writer *writer, struct out_sequence *s
     return iid;
 }
 
-// How many bytes of whole entries, from `entries`, make a chunk.
-static size_t chunk_size(const char *entries, size_t size)
+void writer_forget_indexes(struct perfetto_writer *writer)
 {
-    struct wire_source source;
-    struct wire_reader reader = wire_reader_start(&source, entries, size);
-    struct wire_field field;
-    while (size - wire_remaining(&reader) < CHUNK_BYTES && wire_next(&reader, &field))
-        continue;
-    return size - wire_remaining(&reader);
-}
-
-void writer_end_stacks(struct perfetto_writer *writer, struct out_sequence *sequence)
-{
-    VECTOR_EACH (symbols, &writer->symbols_by_module) {
-        const struct interned *module =
-            &writer->modules.entries.items[symbols - writer->symbols_by_module.items];
-        for (size_t done = 0, size; done < symbols->size; done += size) {
-            size = chunk_size(symbols->data + done, symbols->size - done);
-            size_t packet = writer_begin_packet(writer, sequence, writer->last_time),
-                   message = wire_begin(writer->out, PACKET_SYMBOLS);
-            buffer_append(writer->out, module->data, module->size);
-            buffer_append(writer->out, symbols->data + done, size);
-            wire_end(writer->out, message);
-            wire_end(writer->out, packet);
-        }
-        buffer_destroy(symbols);
-    }
-    for (size_t done = 0, size; done < writer->functions.size; done += size) {
-        size = chunk_size(writer->functions.data + done, writer->functions.size - done);
-        writer_note(writer, sequence, &(struct buffer){writer->functions.data + done, size, 0},
-                    true);
-    }
-    buffer_destroy(&writer->functions);
     VECTOR_EACH (each, &writer->sequences) {
         map_destroy(&(*each)->frame_by_location);
         map_destroy(&(*each)->callstack_by_slice);
@@ -307,16 +213,19 @@ void writer_destroy_stacks(struct perfetto_writer *writer)
         for (size_t i = 0; i < COUNT_OF(tables); i++)
             interner_destroy(tables[i]);
         VECTOR_FREE(&sequence->totals);
+        VECTOR_FREE(&sequence->place_by_frame);
+        map_destroy(&sequence->used_callstacks);
+        map_destroy(&sequence->used_frames);
         buffer_destroy(&sequence->interned);
         free(sequence->heap);
         free(sequence);
     }
-    struct interner *tables[] = {&writer->modules, &writer->places, &writer->line_sets,
+    struct interner *tables[] = {&writer->modules, &writer->place_keys, &writer->line_sets,
                                  &writer->declared, &writer->declarations};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         interner_destroy(tables[i]);
     VECTOR_FREE(&writer->sequences);
-    VECTOR_FREE(&writer->line_set_by_place);
+    VECTOR_FREE(&writer->places);
     VECTOR_FREE(&writer->declaration_by_name);
-    VECTOR_FREE(&writer->symbols_by_module);
+    VECTOR_FREE(&writer->due_places);
 }

@@ -39,9 +39,9 @@ const char *writer_text_label(const struct profile *profile, const struct sample
     return profile_text(profile, label ? label->text : 0);
 }
 
-void writer_note_values(const struct perfetto_writer *writer, const struct out_sequence *sequence,
-                        uint32_t pid, uint32_t callstack, const int64_t *values,
-                        const bool *is_noted, struct buffer *note)
+void writer_note_values(struct perfetto_writer *writer, struct out_sequence *sequence, uint32_t pid,
+                        uint32_t callstack, const int64_t *values, const bool *is_noted,
+                        struct buffer *note)
 {
     AUTO(buffer_destroy) struct buffer pairs = {0};
     for (uint32_t i = 0; i < writer->profile->sample_types.count; i++) {
@@ -52,6 +52,7 @@ void writer_note_values(const struct perfetto_writer *writer, const struct out_s
     }
     if (!pairs.size)
         return;
+    writer_use_callstack(writer, sequence, pid, callstack, IN_NOTE);
     size_t entry = wire_begin(note, NOTE_VALUES);
     wire_put_number(note, VALUES_PID, pid);
     wire_put_number(note, VALUES_CALLSTACK, callstack);
@@ -272,7 +273,8 @@ void perfetto_writer_add(struct perfetto_writer *writer, const struct profile *p
     begin_window(writer, first, &roles);
     write_processes(writer, first);
     (is_of_cpu ? writer_add_samples : writer_add_heaps)(writer, &roles);
-    writer_end_stacks(writer, first);
+    writer_write_symbols(writer, first);
+    writer_forget_indexes(writer);
     AUTO(buffer_destroy) struct buffer end = {0};
     put_present(&end, NOTE_WINDOW_END, 1);
     writer_note(writer, first, &end, true);

@@ -15,6 +15,21 @@ struct written_totals {
     int64_t allocated, freed, allocations, frees;
 };
 
+// What refers to a stack, or holds a frame's lines. Only trueprof reads notes.
+enum carrier {
+    NOT_CARRIED,
+    IN_NOTE,
+    IN_PACKET
+};
+
+// An address in a module, with the lines that every frame there has.
+struct out_place {
+    uint64_t rel_pc;
+    uint32_t module, line_set;
+    enum carrier due; // at the end of this window
+    bool is_written;
+};
+
 // Each heap has one, since trace_processor keeps totals without the heap's name. Entries are
 // interned by content, so they last from one profile to the next.
 struct out_sequence {
@@ -22,6 +37,8 @@ struct out_sequence {
     char *heap; // empty for CPU samples
     struct interner strings[3], mappings, frames, callstacks, totals_keys;
     VECTOR(struct written_totals) totals;
+    VECTOR(uint32_t) place_by_frame;
+    struct map used_callstacks, used_frames;          // in packets, by pid and iid
     struct map frame_by_location, callstack_by_slice; // of the profile being written
     struct buffer interned;                           // not yet in a packet
     uint64_t next_index, next_note, timebase_count;
@@ -34,10 +51,10 @@ struct perfetto_writer {
     int64_t start_time, time, last_time;
     uint32_t window;
     VECTOR(struct out_sequence *) sequences;
-    struct interner modules, places, line_sets, declared, declarations;
-    VECTOR(uint32_t) line_set_by_place, declaration_by_name;
-    VECTOR(struct buffer) symbols_by_module; // not yet in a packet
-    struct buffer functions;                 // notes, likewise
+    struct interner modules, place_keys, line_sets, declared, declarations;
+    VECTOR(struct out_place) places;
+    VECTOR(uint32_t) due_places, declaration_by_name;
+    struct buffer functions; // notes that are not yet in a packet
     const struct profile *profile;
     struct buffer *out;
 };
@@ -66,9 +83,22 @@ void writer_flush(struct perfetto_writer *writer, struct out_sequence *sequence)
 // Writes `note` if it is a chunk long, or with `is_last` of any length, and empties it.
 void writer_note(struct perfetto_writer *writer, struct out_sequence *sequence, struct buffer *note,
                  bool is_last);
-// Writes the lines of the frames that are new in this profile, and forgets its indexes.
-void writer_end_stacks(struct perfetto_writer *writer, struct out_sequence *sequence);
+// Those of the profile that has been written.
+void writer_forget_indexes(struct perfetto_writer *writer);
 void writer_destroy_stacks(struct perfetto_writer *writer);
+
+// perfetto_symbols_write.c
+// Appends a location's lines, and returns the name of its outermost function.
+const char *writer_append_lines(struct perfetto_writer *writer, const struct location *location,
+                                struct buffer *out);
+// PROFILE_NONE if the place has other lines already, since they would apply to every frame there.
+uint32_t writer_claim_place(struct perfetto_writer *writer, uint32_t module, uint64_t rel_pc,
+                            uint32_t line_set);
+// Call for each stack that a sample or a note refers to.
+void writer_use_callstack(struct perfetto_writer *writer, struct out_sequence *sequence,
+                          uint32_t pid, uint32_t callstack, enum carrier carrier);
+// Writes the lines that this window's uses have made due.
+void writer_write_symbols(struct perfetto_writer *writer, struct out_sequence *sequence);
 
 // Which of a profile's columns the trace's own fields hold. PROFILE_NONE where there is none.
 struct roles {
@@ -85,9 +115,9 @@ int64_t writer_number_label(const struct profile *profile, const struct sample *
 const char *writer_text_label(const struct profile *profile, const struct sample *sample,
                               const char *key);
 // Adds to a note the `values` of the columns that are noted, or with null of all.
-void writer_note_values(const struct perfetto_writer *writer, const struct out_sequence *sequence,
-                        uint32_t pid, uint32_t callstack, const int64_t *values,
-                        const bool *is_noted, struct buffer *note);
+void writer_note_values(struct perfetto_writer *writer, struct out_sequence *sequence, uint32_t pid,
+                        uint32_t callstack, const int64_t *values, const bool *is_noted,
+                        struct buffer *note);
 
 // The name of the sample's heap, or with null of the usual one, for the caller to free.
 char *writer_heap_of(const struct perfetto_writer *writer, const struct roles *roles,

@@ -10,7 +10,7 @@ from test_health import STATES
 
 from support.live import running, wait_until
 from support.perfetto import assert_fit_for_the_ui, decode, sql, stats
-from support.pprof_file import Profile
+from support.pprof_file import Profile, write_profile
 from support.tools import TRUEPROF, build, corpus, need, record_heap, trueprof, trueprof_json
 
 # Keeps 1 MiB more every 50 ms.
@@ -89,6 +89,25 @@ def test_every_adds_dumps_to_one_trace_and_a_cut_keeps_the_whole_ones():
     Path("cut.pftrace").write_bytes(Path("t.pftrace").read_bytes()[:-3])
     assert "cut short" in trueprof("top", "cut.pftrace").stderr
     assert trueprof_json("top", "cut.pftrace")["total"] == in_use[-2]
+
+
+@pytest.mark.parametrize("verb", [["heap", "--interval", 4096], ["cpu"]], ids=["heap", "cpu"])
+def test_a_process_that_starts_after_a_dump_gets_its_lines(verb):
+    worker = '@a = map { "x" x $_ } 1..3000; 1 while (times)[0] < 0.1; select $x, $x, $x, 0.1; exit'
+    script = f"for (1..3) {{ fork or do {{ {worker} }}; wait }}"
+    trueprof(*verb, "--every", "100ms", "-o", "t.pftrace", "--", need("perl"), "-e", script)
+    assert sql("t.pftrace", "select count(*) from process where name = 'perl'")[0][0] >= 3
+    assert_fit_for_the_ui("t.pftrace")
+
+
+def test_lines_that_only_notes_use_come_back():
+    types = [("samples", "count"), ("cpu", "nanoseconds")]
+    unseen = ("unseen", "unseen", "a.c")
+    write_profile("a.pb", [(["seen", "main"], [2, 20]), ([unseen, "main"], [0, 7])], types, line=9)
+    assert_round_trip("a.pb")
+    assert_fit_for_the_ui("t.pftrace")
+    query = "select source_file, line_number from stack_profile_symbol where name = 'unseen'"
+    assert sql("t.pftrace", query) == [("a.c", 9)]
 
 
 def test_a_dump_on_request_is_in_the_file_at_once():

@@ -1,5 +1,6 @@
 """Traces through protoc, which shares no code with trueprof."""
 
+import collections
 import re
 from pathlib import Path
 
@@ -46,31 +47,58 @@ def stats(path):
     return dict(sql(path, "select name, sum(value) from stats where value > 0 group by name"))
 
 
+class Frames:
+    """Each process gets frames as it uses them, and lines reach only those that exist by then."""
+
+    def __init__(self):
+        self.stacks, self.have_lines = set(), collections.defaultdict(dict)
+
+    def use(self, iids, process, callstack):
+        if (process, callstack) in self.stacks:
+            return
+        self.stacks.add((process, callstack))
+        for iid in iids["callstacks", callstack]["frame_ids"]:
+            frame = iids["frames", iid]
+            mapping = iids["mappings", frame["mapping_id"][0]]
+            path = '"/' + iids["mapping_paths", mapping["path_string_ids"][0]]["str"][0][1:]
+            place = (path, iids["build_ids", mapping["build_id"][0]]["str"][0], frame["rel_pc"][0])
+            is_nameless = iids["function_names", frame["function_name_id"][0]]["str"] == ['""']
+            self.have_lines[place].setdefault((process, iid), is_nameless)
+
+    def name(self, module):
+        for address in module["address_symbols"]:
+            place = (module["path"][0], module["build_id"][0], address["address"][0])
+            assert place in self.have_lines, "lines for a frame that no sample has"
+            self.have_lines[place] = dict.fromkeys(self.have_lines[place], True)
+
+    def lacking_lines(self):
+        return [place for place, frames in self.have_lines.items() if not all(frames.values())]
+
+
 def assert_fit_for_the_ui(path):
-    """The conditions under which trace_processor keeps every sample. Returns the heap headers."""
+    """The conditions under which trace_processor keeps every sample and line, and reports no
+    error. Returns the heap headers."""
     first, *packets = decode(path)
     assert list(first) == ["clock_snapshot"]
     assert {4, 6} <= {clock["clock_id"][0] for clock in first["clock_snapshot"][0]["clocks"]}
-    sequences, headers, named = {}, [], set()
+    sequences, headers, frames = {}, [], Frames()
     for packet in packets:
         (identity,), (flags,) = packet["trusted_packet_sequence_id"], packet["sequence_flags"]
         assert identity and (flags == 1) == (identity not in sequences)
         state = sequences.setdefault(
-            identity, {"time": 0, "index": 0, "iids": set(), "heaps": set(), "totals": {}}
+            identity, {"time": 0, "index": 0, "iids": {}, "heaps": set(), "totals": {}}
         )
         assert packet["timestamp"][0] >= state["time"]
         state["time"] = packet["timestamp"][0]
         for table, entries in packet.get("interned_data", [{}])[0].items():
             for entry in entries:
                 assert entry["iid"][0] and (table, entry["iid"][0]) not in state["iids"]
-                state["iids"].add((table, entry["iid"][0]))
+                state["iids"][table, entry["iid"][0]] = entry
         for sample in packet.get("perf_sample", []):
-            assert all(("callstacks", i) in state["iids"] for i in sample.get("callstack_iid", []))
+            for callstack in sample.get("callstack_iid", []):
+                frames.use(state["iids"], (identity, sample["pid"][0]), callstack)
         for module in packet.get("module_symbols", []):
-            for address in module["address_symbols"]:
-                place = (module["path"][0], module["build_id"][0], address["address"][0])
-                assert place not in named
-                named.add(place)
+            frames.name(module)
         for chunk in packet.get("profile_packet", []):
             assert chunk["index"] == [state["index"]]
             state["index"] += 1
@@ -78,6 +106,9 @@ def assert_fit_for_the_ui(path):
             for dump in chunk.get("process_dumps", []):
                 headers.append(dump)
                 check_dump(dump, state)
+                for sample in dump.get("samples", []):
+                    frames.use(state["iids"], (identity, dump["pid"][0]), sample["callstack_id"][0])
+    assert not frames.lacking_lines()
     assert not any(state.get("is_open") for state in sequences.values())
     return headers
 
@@ -88,7 +119,6 @@ def check_dump(dump, state):
     state["heaps"].add(dump["heap_name"][0])
     assert len(state["heaps"]) == 1 and not set(":'") & set(dump["heap_name"][0])
     for sample in dump.get("samples", []):
-        assert ("callstacks", sample["callstack_id"][0]) in state["iids"]
         key = (dump["pid"][0], sample["callstack_id"][0])
         time, before = state["totals"].get(key, (None, {}))
         assert time != dump["timestamp"], "two samples of one stack in one dump"
