@@ -30,14 +30,18 @@ def with_jemalloc(command: Command, profiling: bool) -> Command:
     return command.with_environment(LD_PRELOAD=JEMALLOC, MALLOC_CONF="prof:true" * profiling)
 
 
+def with_floor(command: Command) -> Command:
+    floor = compile_program("floor.c", "-shared", "-fPIC", "-fno-plt")
+    return command.with_environment(LD_PRELOAD=str(floor))
+
+
 def allocation_loop() -> None:
     loop = Command([compile_program("malloc_loop.c"), 100_000_000])
-    floor = compile_program("floor.c", "-shared", "-fPIC", "-fno-plt")
     tcmalloc = loop.with_environment(LD_PRELOAD=TCMALLOC)
     runs = interleave(
         {
             "bare": loop,
-            "floor": loop.with_environment(LD_PRELOAD=str(floor)),
+            "floor": with_floor(loop),
             "trueprof": profiled(loop),
             "jemalloc": with_jemalloc(loop, False),
             "jemalloc profiling": with_jemalloc(loop, True),
@@ -70,7 +74,7 @@ def allocation_loop() -> None:
 def real_programs() -> None:
     for name, workload in [("sqlite3", sqlite), ("python3", python_json)]:
         command = lasting(10, workload)
-        commands = {"bare": command, "trueprof": profiled(command)}
+        commands = {"bare": command, "trueprof": profiled(command), "floor": with_floor(command)}
         if name == "python3":
             commands |= {
                 "jemalloc": with_jemalloc(command, False),
@@ -83,6 +87,7 @@ def real_programs() -> None:
             "+2% wall",
             ratio(runs["trueprof"], runs["bare"]) <= 1.02,
         )
+        report(f"{name}: the floor", overhead(runs["floor"], runs["bare"]))
         if name == "python3":
             report(
                 "python3: jemalloc profiling against jemalloc",

@@ -157,4 +157,4 @@ def compile_program(name: str, *flags: str) -> Path:
 def report(figure: str, measured: str, target: str = "", met: bool | None = None) -> None:
     VERDICTS.extend([] if met is None else [met])
     verdict = {None: "", True: "met", False: "MISSED"}[met]
-    print(f"{figure:<46} {measured:<58} {target:<14} {verdict}".rstrip(), flush=True)
+    print(f"{figure:<56} {measured:<60} {target:<14} {verdict}".rstrip(), flush=True)

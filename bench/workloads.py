@@ -12,7 +12,7 @@ def sqlite(repeats: int) -> Command:
 def python_json(repeats: int) -> Command:
     return Command(
         ["/usr/bin/python3", PROGRAMS / "json_round_trip.py", repeats * 10],
-        {"PYTHONMALLOC": "malloc"},
+        {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"},
     )
 
 

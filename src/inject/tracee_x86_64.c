@@ -106,13 +106,15 @@ bool tracee_is_between_jobs(const struct tracee *tracee)
     return (traits & WAITS) && (!(traits & ONLY_IF_BLOCKED) || is_to_restart(&tracee->registers));
 }
 
-// SIGCHLD, if the caller has it blocked, ends a nap early.
+// The thread stops at each of its system calls, and mostly sooner than an idle CPU would wake.
+// After that, SIGCHLD, if the caller has it blocked, ends a nap early.
 static struct error *wait_for_stop(const struct tracee *tracee, int *status)
 {
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    for (int64_t end_ns = clock_now_ns() + PATIENCE_NS; clock_now_ns() < end_ns;) {
+    for (int64_t start_ns = clock_now_ns(), waited_ns = 0; waited_ns < PATIENCE_NS;
+         waited_ns = clock_now_ns() - start_ns) {
         pid_t result = waitpid(tracee->tid, status, __WALL | WNOHANG);
         if (result > 0 && WIFSTOPPED(*status))
             return NULL;
@@ -120,7 +122,8 @@ static struct error *wait_for_stop(const struct tracee *tracee, int *status)
             errno = ESRCH;
             return error_from_errno("its thread %d has exited", tracee->tid);
         }
-        sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = NS_PER_MS});
+        if (waited_ns >= 300 * NS_PER_US)
+            sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = NS_PER_MS});
     }
     errno = ETIMEDOUT;
     return error_from_errno("its thread %d does not respond", tracee->tid);
