@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+// NOLINTNEXTLINE(misc-redundant-expression): the two layers may not include each other
 _Static_assert(RING_KEY_IS_EXACT == UNWIND_KEY_IS_EXACT, "both sides name a site alike");
 
 // One small probe for a frame, in place of one in the unwinder's cache and one in the tree.
