@@ -65,10 +65,7 @@ static void open_on(void *ring, int pid)
     ring_writer_start(&channel->writer, ring, client_settings.capacity);
     channel->mirrors = mirrors;
     channel->walks = (struct stack_walks *)(mirrors + WALKS_OFFSET);
-    channel->steps =
-        can_walk()
-            ? (struct ring_step *)((char *)ring + ring_mapping_size(client_settings.capacity))
-            : NULL;
+    channel->steps = can_walk() ? ring_find_steps(ring, client_settings.capacity) : NULL;
     channel->objects_sent = channel->lists_sent = 0;
     channel->stalled_at = 0;
     channel->connected_pid = pid;

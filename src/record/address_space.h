@@ -35,8 +35,9 @@ void address_space_unmap(struct address_space *space, uint64_t start, uint64_t e
 // Adds what /proc shows in the gaps, unless the process has become another program.
 void address_space_read_proc(struct address_space *space);
 
-// The tag of the instruction at `address`.
+// `key` is the unwinder's: a return address, unless it is marked as exact.
 uint32_t address_space_tag_of_key(struct address_space *space, uint64_t key);
+// The tag of the instruction at `address`.
 static inline uint32_t address_space_tag(struct address_space *space, uint64_t address)
 {
     return address_space_tag_of_key(space, address | UNWIND_KEY_IS_EXACT);

@@ -32,7 +32,7 @@ struct error *ring_reader_open(struct ring_reader *reader, int fd, uint64_t capa
     madvise(mapping, size, MADV_DONTFORK);
     *reader = (struct ring_reader){.header = mapping};
     if (has_steps)
-        reader->steps = (struct ring_step *)((char *)mapping + ring_mapping_size(capacity));
+        reader->steps = ring_find_steps(mapping, capacity);
     presence_announce(mapping);
     ring_find_lanes(mapping, capacity, reader->lanes);
     return NULL;

@@ -38,6 +38,11 @@ enum {
     RING_DEEPEST_WALK = 1024,
 };
 
+static inline struct ring_step *ring_find_steps(void *mapping, uint64_t capacity)
+{
+    return (struct ring_step *)((char *)mapping + ring_mapping_size(capacity));
+}
+
 // The slot that has this key, or else an empty one for it. Null if its neighbourhood is full.
 static inline struct ring_step *ring_step_slot(struct ring_step *steps, uint64_t key)
 {

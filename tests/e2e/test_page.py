@@ -13,7 +13,7 @@ import pytest
 from support.browser import Browser
 from support.live import running
 from support.pprof_file import write_profile
-from support.tools import ROOT, TRUEPROF, WORKLOADS, build, need, record, record_heap
+from support.tools import FIXTURES, ROOT, TRUEPROF, WORKLOADS, build, need, record, record_heap
 from support.tools import trueprof, trueprof_json
 
 TWO_PROCESSES = 'fork; @a = map { "$_" x ($$ % 7 + $_ % 900) } 1..9000; require POSIX; wait'
@@ -246,9 +246,7 @@ def test_the_server_is_on_loopback_and_serves_only_the_page_and_its_data(page):
         assert "in use" in trueprof("web", f"-http=:{port}", "p", status=2).stderr
 
 
-@pytest.mark.parametrize(
-    "stated", sorted(ROOT.glob("tests/fixtures/*/totals.json")), ids=lambda path: path.parent.name
-)
+@pytest.mark.parametrize("stated", FIXTURES, ids=lambda path: path.parent.name)
 def test_a_page_of_an_earlier_release_shows_the_same_total_as_a_new_one(page, stated):
     Path("kept.html").write_bytes(gzip.decompress(stated.with_name("cpu.html.gz").read_bytes()))
     page.open(Path("kept.html").resolve().as_uri())

@@ -15,6 +15,7 @@ from support.pprof_file import Profile
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests" / "workloads"
+FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*/totals.json"))
 TRUEPROF = Path(os.environ.get("TRUEPROF", ROOT / "build" / "trueprof"))
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 BINARIES = tempfile.TemporaryDirectory(prefix="trueprof-tests-")
