@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import ROOT, TRUEPROF, installed, need, run, trueprof, trueprof_json
-
-FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("*/totals.json"))
+from support.tools import FIXTURES, ROOT, TRUEPROF, WORKLOADS, build, installed, need, run
+from support.tools import trueprof, trueprof_json
 
 
 def verbs():
@@ -115,3 +114,21 @@ def test_call_graphs_are_still_written_as_their_readers_took_them(stated):
     kept = stated.parent
     assert callgrind_total("cpu.callgrind") == callgrind_total(kept / "cpu.callgrind") == total
     assert dot_nodes("cpu.dot") == dot_nodes(kept / "cpu.dot") != []
+
+
+def test_the_readmes_two_steps_find_a_leak_in_one_worker_of_several():
+    worker = """for (1..30) { my $reply = "x" x (1e6 + $_); undef $reply;
+        $kept{$_} = [(0) x 1e5] if $worker == 2; select $x, $x, $x, 0.05 }"""
+    server = f"for $worker (1..3) {{ fork or do {{ {worker} exit }} }} 1 while wait > 0"
+    trueprof("heap", "--every", "0.25s", "--", need("perl"), "-e", server)
+    dumps = sorted(Path().glob("heap.*.pb.gz"))[:4]
+    (first, *_) = trueprof_json("growth", "--own-code", *dumps)["rows"]
+    assert re.match("Perl_(av_make|more_sv)", first["name"])
+
+
+def test_the_readmes_two_steps_find_the_hot_line_of_a_cxx_program():
+    source = (WORKLOADS / "hot_line.cc").read_text().splitlines()
+    number = next(n for n, line in enumerate(source, 1) if line.endswith("// hot"))
+    trueprof("cpu", "--", build("hot_line.cc"))
+    shown = trueprof("top", "--own-code", "-lines", "-nodecount", 1, "cpu.pb.gz").stdout
+    assert shown.rstrip().endswith(f"hot_line.cc:{number}")

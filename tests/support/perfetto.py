@@ -52,6 +52,7 @@ class Frames:
 
     def __init__(self):
         self.stacks, self.have_lines = set(), collections.defaultdict(dict)
+        self.nameless = set()
 
     def use(self, iids, process, callstack):
         if (process, callstack) in self.stacks:
@@ -62,17 +63,20 @@ class Frames:
             mapping = iids["mappings", frame["mapping_id"][0]]
             path = '"/' + iids["mapping_paths", mapping["path_string_ids"][0]]["str"][0][1:]
             place = (path, iids["build_ids", mapping["build_id"][0]]["str"][0], frame["rel_pc"][0])
-            is_nameless = iids["function_names", frame["function_name_id"][0]]["str"] == ['""']
-            self.have_lines[place].setdefault((process, iid), is_nameless)
+            if iids["function_names", frame["function_name_id"][0]]["str"] == ['""']:
+                self.nameless.add(place)
+            self.have_lines[place].setdefault((process, iid), False)
 
     def name(self, module):
         for address in module["address_symbols"]:
             place = (module["path"][0], module["build_id"][0], address["address"][0])
             assert place in self.have_lines, "lines for a frame that no sample has"
+            assert not all(self.have_lines[place].values()), "lines again, for no new frame"
             self.have_lines[place] = dict.fromkeys(self.have_lines[place], True)
 
     def lacking_lines(self):
-        return [place for place, frames in self.have_lines.items() if not all(frames.values())]
+        lacking = {place for place, frames in self.have_lines.items() if not all(frames.values())}
+        return lacking - self.nameless
 
 
 def assert_fit_for_the_ui(path):
