@@ -21,6 +21,7 @@ unit_tests = [
     'profile/own_code',
     'record/heap_tally',
     'record/perf_choice',
+    'record/steal_ledger',
     'ring/ring',
     'unwind/unwind',
 ]

@@ -55,7 +55,9 @@
     X(unread_packets, false, "hold stack samples of a kind that trueprof does not read")           \
     X(throttled, false, "times, the kernel paused sampling")                                       \
     X(shrunk_ring_bytes, false, "is what the limit on locked memory left of each buffer")          \
-    X(walked_stacks, false, "were followed by the program, and not copied")
+    X(walked_stacks, false, "were followed by the program, and not copied")                        \
+    X(stolen_ns, false, "were taken from the machine's CPUs by a hypervisor")                      \
+    X(discounted_ns, false, "of the samples' weight was stolen time, and was taken off")
 
 enum {
     HEALTH_TEXT_SIZE = 64

@@ -150,8 +150,8 @@ static void count_later(struct cpu_tally *tally, struct timed_sample sample)
     *oldest = sample;
 }
 
-void cpu_tally_add(struct cpu_tally *tally, struct process *process,
-                   const struct cpu_sample *sample)
+struct timed_sample cpu_tally_locate(struct cpu_tally *tally, struct process *process,
+                                     const struct cpu_sample *sample)
 {
     uint32_t node = sample->registers ? user_stack(tally, process, sample) : CALL_TREE_ROOT;
     process->health.samples += !sample->registers;
@@ -159,13 +159,17 @@ void cpu_tally_add(struct cpu_tally *tally, struct process *process,
         node = call_tree_child(&tally->recording->tree, node, sample->kernel_places[i]);
     if (node == CALL_TREE_ROOT)
         node = recording_named_stack(tally->recording, "[unknown code]");
-    struct timed_sample timed = {
+    return (struct timed_sample){
         process,     node,           interner_add_string(&tally->thread_names, sample->thread_name),
         sample->tid, sample->weight, sample->time_ns};
-    if (process->space.generated)
-        count_later(tally, timed);
+}
+
+void cpu_tally_add(struct cpu_tally *tally, const struct timed_sample *sample)
+{
+    if (sample->process->space.generated)
+        count_later(tally, *sample);
     else
-        count(tally, &timed);
+        count(tally, sample);
 }
 
 void cpu_tally_add_missing(struct cpu_tally *tally, const struct process *process,
@@ -262,20 +266,4 @@ void cpu_tally_destroy(struct cpu_tally *tally)
     VECTOR_FREE(&tally->rows);
     VECTOR_FREE(&tally->waiting);
     VECTOR_FREE(&tally->timeline);
-}
-
-int64_t cpu_time_of(const struct timeval *time)
-{
-    return time->tv_sec * NS_PER_SECOND + time->tv_usec * NS_PER_US;
-}
-
-int64_t cpu_time_of_process(pid_t pid)
-{
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 ? clock_read_ns(clock) : 0;
-}
-
-int64_t cpu_time_used(const struct rusage *usage)
-{
-    return cpu_time_of(&usage->ru_utime) + cpu_time_of(&usage->ru_stime);
 }

@@ -1,8 +1,6 @@
 // CPU samples, from whichever source, corrected for skid and counted by stack and thread.
 #pragma once
 
-#include <sys/resource.h>
-
 #include "record/export.h"
 
 struct cpu_row {
@@ -54,8 +52,10 @@ struct cpu_sample {
     uint64_t weight;
 };
 
-void cpu_tally_add(struct cpu_tally *tally, struct process *process,
-                   const struct cpu_sample *sample);
+// Unwinds a sample, which must be done while the process's mappings are those of its time.
+struct timed_sample cpu_tally_locate(struct cpu_tally *tally, struct process *process,
+                                     const struct cpu_sample *sample);
+void cpu_tally_add(struct cpu_tally *tally, const struct timed_sample *sample);
 // Adds time that no sample stands for, under a frame that says why.
 void cpu_tally_add_missing(struct cpu_tally *tally, const struct process *process,
                            const char *frame, uint64_t weight);
@@ -72,8 +72,3 @@ void cpu_tally_export(struct cpu_tally *tally, const struct cpu_totals *totals,
 // Forgets every sample, and returns what they weighed.
 uint64_t cpu_tally_restart(struct cpu_tally *tally);
 void cpu_tally_destroy(struct cpu_tally *tally);
-
-int64_t cpu_time_of(const struct timeval *time);
-int64_t cpu_time_used(const struct rusage *usage); // in user mode and in the kernel
-// A running process's CPU time, or 0.
-int64_t cpu_time_of_process(pid_t pid);

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "record/cpu_tally.h"
+#include "record/cpu_time.h"
 #include "record/proc.h"
 
 #define IDLE_PAUSE_NS (10 * NS_PER_MS)

@@ -5,10 +5,12 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "record/cpu_tally.h"
+#include "record/cpu_time.h"
 #include "record/kernel_symbols.h"
 #include "record/perf_queue.h"
 #include "record/perf_tasks.h"
 #include "record/source_cpu.h"
+#include "record/steal_ledger.h"
 
 struct perf_source {
     struct source source;
@@ -18,12 +20,14 @@ struct perf_source {
     struct perf_queue queue;
     struct perf_tasks tasks;
     struct kernel_symbols kernel;
+    struct steal_ledger ledger;
     struct cpu_tally tally;
     struct cpu_totals totals;
     struct map event_by_thread_and_ring; // when attaching
     int64_t cpu_at_start_ns, cpu_lately_ns;
     uint64_t lost, throttles, samples, weight;
     uint64_t lost_counted;
+    int64_t stolen_counted_ns;
     struct cpu_totals earlier; // what is accounted for by the windows before this one
 };
 
@@ -87,7 +91,9 @@ static void take_sample(struct perf_source *self, const struct queued_record *re
         .time_ns = (int64_t)head->time,
         .weight = head->period,
     };
-    cpu_tally_add(&self->tally, thread->process, &sample);
+    steal_ledger_hold(&self->ledger, thread->process,
+                      cpu_tally_locate(&self->tally, thread->process, &sample),
+                      (uint32_t)self->events.rings.items[record->ring].cpu);
     self->samples++;
     self->weight += head->period;
 }
@@ -97,9 +103,8 @@ static void preview(const struct queued_record *record, void *context)
     perf_tasks_preview(context, (const void *)record->bytes);
 }
 
-static int64_t take_batch(struct source *source)
+static void take_batch(struct perf_source *self)
 {
-    struct perf_source *self = (struct perf_source *)source;
     perf_queue_refresh(&self->queue, preview, &self->tasks);
     for (struct queued_record *record; (record = perf_queue_take(&self->queue));
          perf_queue_release(&self->queue, record)) {
@@ -118,7 +123,35 @@ static int64_t take_batch(struct source *source)
         int64_t cpu_ns = cpu_time_of_process(self->tally.recording->first_pid);
         self->cpu_lately_ns = MAX(self->cpu_lately_ns, cpu_ns);
     }
+}
+
+static void count(const struct timed_sample *sample, void *tally)
+{
+    cpu_tally_add(tally, sample);
+}
+
+static int64_t poll_rings(struct source *source)
+{
+    struct perf_source *self = (struct perf_source *)source;
+    struct steal_ledger *ledger = &self->ledger;
+    take_batch(self);
+    if (self->queue.held_complete_until >= (uint64_t)ledger->read_at_ns) {
+        steal_meter_read_if_due(&ledger->meter, clock_now_ns());
+        steal_ledger_settle(ledger, ledger->read_at_ns, count, &self->tally);
+        steal_ledger_read(ledger, clock_now_ns());
+    }
     return 25 * NS_PER_MS;
+}
+
+// Counts and charged times of one moment, for take_stock once the samples have caught up.
+static struct perf_counts read_counts(struct perf_source *self)
+{
+    struct perf_counts counts = perf_events_read(&self->events);
+    VECTOR_EACH (process, &self->tally.recording->processes)
+        if (!(*process)->has_ended)
+            steal_ledger_watch(&self->ledger, *process);
+    steal_ledger_read(&self->ledger, clock_now_ns());
+    return counts;
 }
 
 // Returns through `*any_new` whether there was a thread that `opened` lacked.
@@ -155,6 +188,7 @@ static struct error *attach(struct source *source, pid_t pid)
         MOST_SCANS = 4
     };
     struct perf_source *self = (struct perf_source *)source;
+    steal_meter_read(&self->ledger.meter, clock_now_ns());
     if (!self->options.is_attaching) {
         TRY(perf_events_open(&self->events, &self->choice, self->options.hz, pid, true));
         return perf_queue_start(&self->queue, &self->events);
@@ -169,6 +203,8 @@ static struct error *attach(struct source *source, pid_t pid)
     }
     if (!self->events.rings.count)
         return error_create("process %d has exited", pid);
+    steal_ledger_open(&self->ledger, recording_first_process(self->tally.recording),
+                      self->cpu_at_start_ns);
     return perf_queue_start(&self->queue, &self->events);
 }
 
@@ -177,9 +213,9 @@ static void find_totals(struct perf_source *self, struct perf_counts counts,
 {
     bool hides_kernel = self->events.attributes.exclude_kernel;
     struct cpu_totals *totals = &self->totals;
-    *totals = (struct cpu_totals){self->choice.is_pmu ? "pmu" : "clock", 1,
-                                  (int64_t)counts.running_ns, 0};
-    // An event's clock also runs while a hypervisor has taken the CPU away.
+    int64_t running_ns = steal_ledger_unstolen(&self->ledger, (int64_t)counts.running_ns,
+                                               usage ? cpu_time_used(usage) : 0);
+    *totals = (struct cpu_totals){self->choice.is_pmu ? "pmu" : "clock", 1, running_ns, 0};
     if (usage)
         totals->cpu_ns = MIN(totals->cpu_ns, cpu_time_used(usage));
     // Duplicate events count twice.
@@ -189,9 +225,9 @@ static void find_totals(struct perf_source *self, struct perf_counts counts,
         totals->hidden_kernel_ns = usage ? cpu_time_of(&usage->ru_stime) : totals->cpu_ns;
     // Cycles are not nanoseconds: use the mean clock rate of the time that was counted.
     if (self->choice.is_pmu && counts.count)
-        totals->ns_per_weight = (double)(hides_kernel && usage ? cpu_time_of(&usage->ru_utime)
-                                                               : (int64_t)counts.running_ns) /
-                                (double)counts.count;
+        totals->ns_per_weight =
+            (double)(hides_kernel && usage ? cpu_time_of(&usage->ru_utime) : running_ns) /
+            (double)counts.count;
     if (totals->ns_per_weight <= 0)
         totals->ns_per_weight = 1;
 }
@@ -199,6 +235,8 @@ static void find_totals(struct perf_source *self, struct perf_counts counts,
 static void take_stock(struct perf_source *self, struct perf_counts counts,
                        const struct rusage *usage)
 {
+    steal_meter_read(&self->ledger.meter, clock_now_ns());
+    steal_ledger_settle(&self->ledger, INT64_MAX, count, &self->tally);
     find_totals(self, counts, usage);
     struct process *first = recording_first_process(self->tally.recording);
     if (!first)
@@ -207,6 +245,8 @@ static void take_stock(struct perf_source *self, struct perf_counts counts,
     uint64_t lost = MAX(MAX(self->lost, counts.lost), self->lost_counted) - self->lost_counted;
     self->lost_counted += lost;
     first->health.lost_samples += lost;
+    first->health.stolen_ns += (uint64_t)(self->ledger.meter.stolen_ns - self->stolen_counted_ns);
+    self->stolen_counted_ns = self->ledger.meter.stolen_ns;
     first->health.throttled = self->throttles;
     first->health.shrunk_ring_bytes = self->events.was_shrunk ? self->events.ring_size : 0;
     uint64_t mean_weight =
@@ -222,11 +262,11 @@ static void catch_up(struct source *source)
         MOST_NAPS = 500
     };
     struct perf_source *self = (struct perf_source *)source;
-    struct perf_counts counts = perf_events_read(&self->events);
+    struct perf_counts counts = read_counts(self);
     uint64_t now_ns = (uint64_t)clock_now_ns();
     for (int naps = 0; self->queue.complete_until < now_ns && naps < MOST_NAPS; naps++)
         usleep(NAP_US);
-    take_batch(source);
+    take_batch(self);
     take_stock(self, counts, NULL);
 }
 
@@ -245,10 +285,10 @@ static void stop(struct source *source, const struct rusage *usage)
 {
     struct perf_source *self = (struct perf_source *)source;
     perf_events_stop(&self->events);
-    struct perf_counts counts = perf_events_read(&self->events);
+    struct perf_counts counts = read_counts(self);
     perf_queue_stop(&self->queue);
-    take_batch(source);
-    take_batch(source);
+    take_batch(self);
+    take_batch(self);
     perf_events_close(&self->events);
     take_stock(self, counts, usage);
 }
@@ -269,6 +309,7 @@ static void destroy(struct source *source)
     perf_events_close(&self->events);
     perf_tasks_destroy(&self->tasks);
     kernel_symbols_destroy(&self->kernel);
+    steal_ledger_destroy(&self->ledger);
     cpu_tally_destroy(&self->tally);
     map_destroy(&self->event_by_thread_and_ring);
     free(self);
@@ -282,7 +323,7 @@ struct error *source_perf_create(struct recording *recording, const struct cpu_o
     struct perf_source *self = NEW(struct perf_source);
     self->source = (struct source){.fd = -1,
                                    .attach = attach,
-                                   .poll = take_batch,
+                                   .poll = poll_rings,
                                    .catch_up = catch_up,
                                    .restart = restart,
                                    .stop = stop,
@@ -291,6 +332,10 @@ struct error *source_perf_create(struct recording *recording, const struct cpu_o
     self->options = *options;
     self->choice = choice;
     self->tasks.recording = recording;
+    self->ledger = (struct steal_ledger){.read_charged_ns = cpu_time_of_process,
+                                         .tick_ns = cpu_time_tick(),
+                                         .period_ns = NS_PER_SECOND / (int64_t)options->hz,
+                                         .weighs_time = !choice.is_pmu};
     self->tally = (struct cpu_tally){.recording = recording,
                                      .hz = options->hz,
                                      .corrects_skid = options->corrects_skid,

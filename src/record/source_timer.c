@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "record/cpu_tally.h"
+#include "record/cpu_time.h"
 #include "record/hub.h"
 #include "record/source_cpu.h"
 
@@ -24,17 +25,20 @@ static void take_record(struct hub *hub, struct client *client, const struct rin
     struct machine_registers registers = {.known = REGISTERS_ALL};
     memcpy(registers.values, record.registers, sizeof registers.values);
     record.thread_name[sizeof record.thread_name - 1] = 0;
-    cpu_tally_add(&((struct timer_source *)hub)->tally, client->process,
-                  &(struct cpu_sample){.registers = &registers,
-                                       .flags = record.flags,
-                                       .stack = hub_stack_of(&bytes),
-                                       .has_guessed_bounds = record.stack.is_guess,
-                                       .skid = SKID_ONE_INSTRUCTION,
-                                       .thread_name = record.thread_name,
-                                       .thread_hint = record.stack.mirror,
-                                       .tid = (uint32_t)record.tid,
-                                       .time_ns = record.time_ns,
-                                       .weight = record.weight_ns});
+    struct cpu_tally *tally = &((struct timer_source *)hub)->tally;
+    struct timed_sample sample =
+        cpu_tally_locate(tally, client->process,
+                         &(struct cpu_sample){.registers = &registers,
+                                              .flags = record.flags,
+                                              .stack = hub_stack_of(&bytes),
+                                              .has_guessed_bounds = record.stack.is_guess,
+                                              .skid = SKID_ONE_INSTRUCTION,
+                                              .thread_name = record.thread_name,
+                                              .thread_hint = record.stack.mirror,
+                                              .tid = (uint32_t)record.tid,
+                                              .time_ns = record.time_ns,
+                                              .weight = record.weight_ns});
+    cpu_tally_add(tally, &sample);
 }
 
 static void update(struct hub *hub, struct client *client, uint64_t lost_weight,

@@ -99,6 +99,14 @@ static void add_cpu_gaps(struct findings *findings, const struct health *sum)
             "programs that could not be followed",
             "%s of CPU time has no samples",
             unit_format((int64_t)sum->unsampled_ns, "ns", "auto").text);
+    if (sum->stolen_ns > health_usual_gap_ns(sum) &&
+        (sum->discounted_ns || sum->unsampled_kernel_ns))
+        add(findings, false,
+            "some may remain in short processes, or in place of kernel time that was not sampled; "
+            "--source timer counts none",
+            "a hypervisor took %s from the machine, and %s was taken off the samples",
+            unit_format((int64_t)sum->stolen_ns, "ns", "auto").text,
+            unit_format((int64_t)sum->discounted_ns, "ns", "auto").text);
     if (sum->unsampled_threads)
         add(findings, true, "raise `ulimit -i`", "%" PRIu64 " threads could not get a CPU timer",
             sum->unsampled_threads);

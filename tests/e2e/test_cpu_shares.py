@@ -116,7 +116,9 @@ def test_the_pmu_source_against_a_substitute_never_claims_a_correction():
     )
     profile = Profile("cpu.pb.gz")
     assert profile.health[0]["source"] == "pmu"
-    assert profile.cum("cpu", "seven") == pytest.approx(700e6, rel=0.05)
+    # Unlike cycles, the substitute counts stolen time, and skips samples in it.
+    assert profile.total("cpu") == pytest.approx(1e9, rel=0.05)
+    assert profile.cum("cpu", "seven") / sampled_ns(profile) == pytest.approx(0.7, abs=0.05)
     assert profile.health_sum("uncorrected_samples") >= profile.flat("samples", "seven") > 600
 
 
