@@ -89,8 +89,13 @@ static void start(int64_t pause_us, bool is_unreported)
 {
     steal_ledger_destroy(&machine.ledger);
     machine = (struct machine){
-        .cpus = {{pause_us * NS_PER_US, 7350 * NS_PER_US, is_unreported}},
-        .ledger = {read_charged_ns, TICK_NS, PERIOD_NS, true},
+        .cpus = {{.pause_ns = pause_us * NS_PER_US,
+                  .every_ns = 7350 * NS_PER_US,
+                  .is_unreported = is_unreported}},
+        .ledger = {.read_charged_ns = read_charged_ns,
+                   .tick_ns = TICK_NS,
+                   .period_ns = PERIOD_NS,
+                   .weighs_time = true},
     };
     read_meter();
 }
