@@ -22,20 +22,20 @@ static long charge(long ns)
     return ns < QUIET_NS ? ns : ns - (ns - QUIET_NS) * STOLEN_PERCENT / 100;
 }
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    int result = (int)syscall(SYS_clock_gettime, clock, time);
+    int result = (int)syscall(SYS_clock_gettime, clock_id, tp);
     // Another process's clock has a negative number.
-    if (result == 0 && (clock < 0 || clock == CLOCK_THREAD_CPUTIME_ID)) {
-        long ns = charge(time->tv_sec * SECOND_NS + time->tv_nsec);
-        *time = (struct timespec){ns / SECOND_NS, ns % SECOND_NS};
+    if (result == 0 && (clock_id < 0 || clock_id == CLOCK_THREAD_CPUTIME_ID)) {
+        long ns = charge(tp->tv_sec * SECOND_NS + tp->tv_nsec);
+        *tp = (struct timespec){ns / SECOND_NS, ns % SECOND_NS};
     }
     return result;
 }
 
-pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+pid_t wait4(pid_t pid, int *stat_loc, int options, struct rusage *usage)
 {
-    pid_t result = (pid_t)syscall(SYS_wait4, pid, status, options, usage);
+    pid_t result = (pid_t)syscall(SYS_wait4, pid, stat_loc, options, usage);
     if (result > 0 && usage) {
         long us =
             charge(usage->ru_utime.tv_sec * SECOND_NS + usage->ru_utime.tv_usec * 1000) / 1000;
@@ -58,12 +58,12 @@ static int open_statistics(void)
     return fd;
 }
 
-int open64(const char *path, int flags, ...)
+int open64(const char *file, int oflag, ...)
 {
     va_list list;
-    va_start(list, flags);
+    va_start(list, oflag);
     int mode = va_arg(list, int);
     va_end(list);
-    return strcmp(path, "/proc/stat") == 0 ? open_statistics()
-                                           : (int)syscall(SYS_open, path, flags, mode);
+    return strcmp(file, "/proc/stat") == 0 ? open_statistics()
+                                           : (int)syscall(SYS_open, file, oflag, mode);
 }
