@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/interner.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -23,6 +24,7 @@ struct symbolizer {
     VECTOR(struct source_function *) functions; // by key
     struct map function_by_entry;               // by the address of a debug entry or symbol
     struct map file_by_name;                    // by the address of a line table's string
+    struct map symbol_by_name;                  // by name_key, once a clone has been met
 };
 
 struct symbolizer *symbolizer_create(struct image *image)
@@ -43,6 +45,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     VECTOR_FREE(&symbolizer->functions);
     map_destroy(&symbolizer->function_by_entry);
     map_destroy(&symbolizer->file_by_name);
+    map_destroy(&symbolizer->symbol_by_name);
     interner_destroy(&symbolizer->function_keys);
     interner_destroy(&symbolizer->strings);
     dwarf_units_destroy(&symbolizer->units);
@@ -141,18 +144,26 @@ static const struct source_function *function_of_entry(struct symbolizer *symbol
     return symbolizer->functions.items[index];
 }
 
-// A clone is local even if its function is not. Returns the symbol that has the function's unit.
-static const struct symbol *original_of(const struct symbol_table *table,
-                                        const struct symbol *clone, const char *name)
+static uint64_t name_key(const char *name, uint32_t unit)
 {
-    const struct symbol *original = clone;
-    VECTOR_EACH (symbol, &table->symbols) {
-        if (symbol->unit == clone->unit && text_equal(symbol->name, name))
-            return symbol;
-        if (symbol->unit == 0 && text_equal(symbol->name, name))
-            original = symbol;
-    }
-    return original;
+    return hash_pair(hash_bytes(name, strlen(name)), unit);
+}
+
+// A clone is local even if its function is not. Returns the symbol that has the function's unit.
+static const struct symbol *original_of(struct symbolizer *symbolizer, const struct symbol *clone,
+                                        const char *name)
+{
+    const struct symbol_table *table = image_symbols(symbolizer->image);
+    if (!symbolizer->symbol_by_name.count)
+        for (uint32_t i = 0; i < table->symbols.count; i++)
+            map_put(&symbolizer->symbol_by_name,
+                    name_key(table->symbols.items[i].name, table->symbols.items[i].unit), i);
+    uint32_t index = map_get(&symbolizer->symbol_by_name, name_key(name, clone->unit));
+    if (index == MAP_NONE)
+        index = map_get(&symbolizer->symbol_by_name, name_key(name, 0));
+    return index != MAP_NONE && text_equal(table->symbols.items[index].name, name)
+               ? &table->symbols.items[index]
+               : clone;
 }
 
 static uint32_t describe_symbol(struct symbolizer *symbolizer, const struct symbol *symbol)
@@ -160,7 +171,7 @@ static uint32_t describe_symbol(struct symbolizer *symbolizer, const struct symb
     AUTO_FREE char *linkage_name =
         string_format("%.*s", (int)demangle_source_name_size(symbol->name), symbol->name);
     if (symbol->unit_name && !text_equal(linkage_name, symbol->name))
-        symbol = original_of(image_symbols(symbolizer->image), symbol, linkage_name);
+        symbol = original_of(symbolizer, symbol, linkage_name);
     AUTO_FREE char *demangled = demangle(linkage_name, DEMANGLE_SIGNATURE);
     struct source_function description = {demangled ? demangled : linkage_name, linkage_name,
                                           symbol->unit_name ? symbol->unit_name : "", 0};
