@@ -1,7 +1,5 @@
 #include "formats/folded.h"
 
-#include <math.h>
-
 #include "base/text.h"
 #include "formats/limits.h"
 #include "profile/health.h"
@@ -92,9 +90,8 @@ struct error *folded_read(struct text_lines *lines, struct profile *profile)
         int64_t values[2];
         for (size_t i = columns; i-- > 0;) {
             size_t count = find_count(line, end);
-            values[i] = survey.has_fractions
-                            ? value_from_double(round(strtod(line + count, NULL) * 1e6))
-                            : strtoll(line + count, NULL, 10);
+            values[i] = survey.has_fractions ? value_round(strtod(line + count, NULL) * 1e6)
+                                             : strtoll(line + count, NULL, 10);
             end = before_blanks(line, count);
         }
         for (size_t start = end; end; end = start - (start > 0), start = end) {

@@ -1,7 +1,5 @@
 #include "profile/columns.h"
 
-#include <math.h>
-
 void columns_select(struct profile *profile, const uint32_t *columns, size_t count)
 {
     bool is_unchanged = count == profile->sample_types.count;
@@ -29,8 +27,8 @@ void columns_scale(struct profile *profile, uint32_t column, double ratio)
     VECTOR_EACH (sample, &profile->samples) {
         int64_t *value = &profile_values(profile, sample)[column];
         // Negation is exact, even past the 53 bits of a double.
-        *value = ratio == -1 ? (int64_t)(0 - (uint64_t)*value)
-                             : value_from_double(round((double)*value * ratio));
+        *value =
+            ratio == -1 ? (int64_t)(0 - (uint64_t)*value) : value_round((double)*value * ratio);
     }
 }
 

@@ -97,6 +97,11 @@ int64_t value_from_double(double value)
     return value < 0 ? INT64_MIN : INT64_MAX;
 }
 
+int64_t value_round(double value)
+{
+    return value_from_double(round(value));
+}
+
 void profile_add_sample_type(struct profile *profile, const char *type, const char *unit)
 {
     string_id type_id = profile_intern(profile, type);

@@ -164,6 +164,8 @@ static inline int64_t value_mean(int64_t sum, int64_t divisor)
 
 // Truncates, and saturates where a conversion would be undefined.
 int64_t value_from_double(double value);
+// The same, but rounds half away from zero.
+int64_t value_round(double value);
 
 // All sample types must be added before the first sample.
 void profile_add_sample_type(struct profile *profile, const char *type, const char *unit);

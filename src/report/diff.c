@@ -88,17 +88,12 @@ static size_t judge(struct changes *changes, double fail_above)
     return regressions;
 }
 
-static int64_t whole(double value)
-{
-    return value_from_double(round(value));
-}
-
 static void print_row(const struct view *view, const struct change *row, struct buffer *out)
 {
     static const char *const words[] = {"?", "noise", "less", "more", "FAIL"};
     static const enum style styles[] = {STYLE_PLAIN, STYLE_DIM, STYLE_GOOD, STYLE_WARM, STYLE_HOT};
     const struct terminal *terminal = &view->options.terminal;
-    int64_t change = whole(row->now - row->before);
+    int64_t change = value_round(row->now - row->before);
     AUTO_FREE char *signed_change =
         string_format("%s%s", change > 0 ? "+" : "", view_format(view, change).text);
     AUTO_FREE char *relative =
@@ -106,9 +101,9 @@ static void print_row(const struct view *view, const struct change *row, struct 
                     : memory_copy_string("new");
     buffer_printf(out, "%s%10s %10s %11s %8s %10s  %-5s  ",
                   style_code(terminal, styles[row->verdict]),
-                  view_format(view, whole(row->before)).text,
-                  view_format(view, whole(row->now)).text, signed_change, relative,
-                  row->verdict == UNKNOWN ? "?" : view_format(view, whole(row->noise)).text,
+                  view_format(view, value_round(row->before)).text,
+                  view_format(view, value_round(row->now)).text, signed_change, relative,
+                  row->verdict == UNKNOWN ? "?" : view_format(view, value_round(row->noise)).text,
                   words[row->verdict]);
     style_append_name(out, terminal, row->name, 62);
     buffer_printf(out, "%s\n", style_code(terminal, STYLE_PLAIN));
@@ -118,11 +113,11 @@ static json_t *row_as_json(const struct view *view, const struct change *row)
 {
     static const char *const verdicts[] = {"unknown", "noise", "less", "more", "more"};
     return json_pack("{so so so so so ss sb}", "name", json_of_text(row->name), "old",
-                     report_json_value(view, whole(row->before)), "new",
-                     report_json_value(view, whole(row->now)), "change",
-                     report_json_value(view, whole(row->now - row->before)), "noise",
+                     report_json_value(view, value_round(row->before)), "new",
+                     report_json_value(view, value_round(row->now)), "change",
+                     report_json_value(view, value_round(row->now - row->before)), "noise",
                      row->verdict == UNKNOWN ? json_null()
-                                             : report_json_value(view, whole(row->noise)),
+                                             : report_json_value(view, value_round(row->noise)),
                      "verdict", verdicts[row->verdict], "fails", row->verdict == REGRESSION);
 }
 

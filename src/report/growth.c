@@ -1,7 +1,5 @@
 #include "report/growth.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "report/graph.h"
@@ -80,11 +78,6 @@ static size_t find_rising(const struct growth *growth, struct row *rows)
     return count;
 }
 
-static int64_t whole(double value)
-{
-    return value_from_double(round(value));
-}
-
 static void print_json(const struct view *view, const struct row *rows, size_t count, size_t dumps,
                        double minutes, struct buffer *out)
 {
@@ -92,10 +85,10 @@ static void print_json(const struct view *view, const struct row *rows, size_t c
     for (const struct row *row = rows; row < rows + count; row++)
         json_array_append_new(
             list, json_pack("{so so so so so}", "name", json_of_text(row->name), "per_minute",
-                            report_json_value(view, whole(row->trend.per_minute)), "noise",
-                            report_json_value(view, whole(row->trend.noise_per_minute)), "first",
-                            report_json_value(view, whole(row->first)), "last",
-                            report_json_value(view, whole(row->last))));
+                            report_json_value(view, value_round(row->trend.per_minute)), "noise",
+                            report_json_value(view, value_round(row->trend.noise_per_minute)),
+                            "first", report_json_value(view, value_round(row->first)), "last",
+                            report_json_value(view, value_round(row->last))));
     json_object_set_new(root, "dumps", json_integer((json_int_t)dumps));
     json_object_set_new(root, "seconds", json_real(minutes * 60));
     json_object_set_new(root, "rows", list);
@@ -115,17 +108,18 @@ void growth_print(const struct growth *growth, const struct view *view, struct b
     }
     const struct terminal *terminal = &view->options.terminal;
     buffer_printf(out, "%zu dumps over %s\n", dumps,
-                  unit_format(whole(minutes * 60e9), "ns", "auto").text);
+                  unit_format(value_round(minutes * 60e9), "ns", "auto").text);
     if (count)
         buffer_printf(out, "%s%12s %10s %10s %10s%s\n", style_code(terminal, STYLE_BOLD),
                       "a minute", "noise", "first", "last", style_code(terminal, STYLE_PLAIN));
     else
         buffer_puts(out, "No site's live bytes keep rising beyond sampling noise.\n");
     for (const struct row *row = rows; row < rows + count; row++) {
-        buffer_printf(
-            out, "%12s %10s %10s %10s  ", view_format(view, whole(row->trend.per_minute)).text,
-            view_format(view, whole(row->trend.noise_per_minute)).text,
-            view_format(view, whole(row->first)).text, view_format(view, whole(row->last)).text);
+        buffer_printf(out, "%12s %10s %10s %10s  ",
+                      view_format(view, value_round(row->trend.per_minute)).text,
+                      view_format(view, value_round(row->trend.noise_per_minute)).text,
+                      view_format(view, value_round(row->first)).text,
+                      view_format(view, value_round(row->last)).text);
         style_append_name(out, terminal, row->name, 47);
         buffer_putc(out, '\n');
     }

@@ -5,8 +5,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/columns.h"
 #include "profile/health.h"
 #include "profile/heap_scale.h"
+#include "profile/own_code.h"
 #include "report/findings.h"
 #include "report/graph.h"
 #include "report/short_names.h"
@@ -24,20 +26,15 @@ static struct short_text bytes_text(int64_t bytes)
 
 static int64_t column_total(const struct profile *profile, const char *type)
 {
-    uint32_t column = profile_find_sample_type(profile, type);
-    int64_t total = 0;
-    VECTOR_EACH (sample, &profile->samples)
-        total = value_add(total, profile_values(profile, sample)[column]);
-    return total;
+    return columns_sum(profile, profile_find_sample_type(profile, type));
 }
 
-static void print_top(struct profile *profile, const char *type, bool own_code, const char *heading,
+static void print_top(struct profile *profile, const char *type, const char *heading,
                       const struct terminal *terminal, struct buffer *out)
 {
     struct report_options options = REPORT_DEFAULTS;
     options.sample_index = type;
     options.unit = "auto";
-    options.own_code = own_code;
     AUTO(view_destroy) struct view view;
     struct error *err = view_prepare(&view, profile, &options);
     error_destroy(err);
@@ -175,7 +172,8 @@ void summary_print_cpu(struct profile *profile, const char *path, const struct t
         buffer_printf(out, "; %.1f%% of samples could not be corrected for skid",
                       100.0 * (double)sum.uncorrected_samples / (double)sum.samples);
     buffer_putc(out, '\n');
-    print_top(profile, "cpu", true, "hottest, in your own code:", terminal, out);
+    own_code_apply(profile);
+    print_top(profile, "cpu", "hottest, in your own code:", terminal, out);
     print_findings(profile, terminal, out);
     print_cpu_advice(profile, &sum, cpu_ns, out);
     print_next("top", path, out);
@@ -195,8 +193,9 @@ void summary_print_heap(struct profile *profile, const char *path, const struct 
         buffer_printf(out, " (RSS %s)", bytes_text((int64_t)sum.peak_rss_bytes).text);
     buffer_putc(out, '\n');
 
-    print_top(profile, "alloc_space", true, "allocated most, in your own code:", terminal, out);
-    print_top(profile, "inuse_space", false, "in use at the end:", terminal, out);
+    own_code_apply(profile);
+    print_top(profile, "alloc_space", "allocated most, in your own code:", terminal, out);
+    print_top(profile, "inuse_space", "in use at the end:", terminal, out);
     print_findings(profile, terminal, out);
     print_heap_advice(profile, &sum, out);
     print_next(in_use * 20 > column_total(profile, "peak_space") ? "top --own-code"
