@@ -140,12 +140,12 @@ struct error *enrich_skid_correct(struct profile *profile, struct binaries *bina
         .start_ns = (uint64_t)profile->time_ns, .skid_corrected = 1, .corrected_without_flags = 1};
     uint32_t counts = profile_find_sample_type(profile, "samples");
     struct health recorded;
-    bool is_ours = health_sum(profile, &recorded) != 0;
+    health_sum(profile, &recorded);
     VECTOR_EACH (sample, &profile->samples) {
         uint64_t samples = counts == PROFILE_NONE
                                ? 1
                                : (uint64_t)value_abs(profile_values(profile, sample)[counts]);
-        health.samples += is_ours ? 0 : samples;
+        health.samples += recorded.samples ? 0 : samples;
         health.uncorrected_samples += correct_sample(&job, sample) ? 0 : samples;
     }
     health_add_to_profile(&health, profile);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "formats/limits.h"
+#include "profile/health.h"
 
 void legacy_destroy(struct legacy *legacy)
 {
@@ -36,6 +37,25 @@ struct error *legacy_add_sample(struct legacy *legacy, const struct text_lines *
     return NULL;
 }
 
+int64_t *legacy_newest_values(const struct legacy *legacy)
+{
+    const struct profile *profile = legacy->profile;
+    return profile_values(profile, &profile->samples.items[profile->samples.count - 1]);
+}
+
+void legacy_drop_second_frame(struct profile *profile, struct sample *sample)
+{
+    uint32_t *stack = profile->stacks.items + sample->first_location;
+    stack[1] = stack[0];
+    sample->first_location++;
+    sample->depth--;
+}
+
+void legacy_note_incomplete(struct profile *profile)
+{
+    health_add_to_profile(&(struct health){.incomplete_files = 1}, profile);
+}
+
 void legacy_set_period(struct profile *profile, const char *type, const char *unit, int64_t period)
 {
     profile->period_type.type = profile_intern(profile, type);
@@ -46,13 +66,10 @@ void legacy_set_period(struct profile *profile, const char *type, const char *un
 void legacy_drop_repeated_leaves(struct profile *profile)
 {
     VECTOR_EACH (sample, &profile->samples) {
-        uint32_t *stack = profile->stacks.items + sample->first_location;
+        const uint32_t *stack = profile_stack(profile, sample);
         if (sample->depth > 1 && profile->locations.items[stack[0]].address ==
-                                     profile->locations.items[stack[1]].address + 1) {
-            stack[1] = stack[0];
-            sample->first_location++;
-            sample->depth--;
-        }
+                                     profile->locations.items[stack[1]].address + 1)
+            legacy_drop_second_frame(profile, sample);
     }
 }
 

@@ -5,6 +5,8 @@
 #include "formats/text_lines.h"
 #include "profile/profile.h"
 
+#define LEGACY_OVERFLOW_CAUSE "a value times the period is more than 63 bits can hold"
+
 // Each fills an empty profile, from lines of which none has been taken.
 typedef struct error *text_reader(struct text_lines *lines, struct profile *profile);
 
@@ -31,6 +33,11 @@ void legacy_push_address(struct legacy *legacy, uint64_t address);
 MUST_CHECK struct error *legacy_add_sample(struct legacy *legacy, const struct text_lines *lines,
                                            const char *addresses, bool lowers_callers,
                                            bool lowers_leaf);
+int64_t *legacy_newest_values(const struct legacy *legacy);
+// Takes out the leaf's caller, of a stack that has one.
+void legacy_drop_second_frame(struct profile *profile, struct sample *sample);
+// For a file that ends between two records, or whose writer left some out.
+void legacy_note_incomplete(struct profile *profile);
 void legacy_set_period(struct profile *profile, const char *type, const char *unit, int64_t period);
 // An unwinder that starts in a signal handler may report the leaf twice.
 void legacy_drop_repeated_leaves(struct profile *profile);

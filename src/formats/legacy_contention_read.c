@@ -45,9 +45,9 @@ struct error *legacy_contention_read(struct text_lines *lines, struct profile *p
         if (!scan_integer(&text, &cycles) || !scan_integer(&text, &count) || !scan_word(&text, "@"))
             return text_lines_fault(lines, "a record is not 'CYCLES COUNT @ ADDRESSES'");
         TRY(legacy_add_sample(&legacy, lines, text, true, true));
-        int64_t *values =
-            profile_values(profile, &profile->samples.items[profile->samples.count - 1]);
-        values[0] = period > 0 ? (int64_t)((uint64_t)count * (uint64_t)period) : count;
+        int64_t *values = legacy_newest_values(&legacy);
+        if (__builtin_mul_overflow(count, MAX(period, 1), &values[0]))
+            return text_lines_fault(lines, LEGACY_OVERFLOW_CAUSE);
         values[1] = period > 0 && cycles_per_second > 0
                         ? value_from_double((double)cycles * (double)period /
                                             ((double)cycles_per_second / 1e9))

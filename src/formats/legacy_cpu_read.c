@@ -1,4 +1,5 @@
 // The binary CPU profiles of gperftools, old Go and Java.
+#include "base/clock.h"
 #include "formats/legacy.h"
 #include "formats/limits.h"
 
@@ -65,9 +66,11 @@ static struct error *read_records(struct word_reader *reader, struct legacy *leg
             legacy_push_address(legacy, address - (lowers_callers && i));
         }
         int64_t *values = profile_values(profile, profile_add_sample(profile, first));
+        if (__builtin_mul_overflow(count, profile->period, &values[1]))
+            return error_create("offset %zu: %s", start, LEGACY_OVERFLOW_CAUSE);
         values[0] = (int64_t)count;
-        values[1] = (int64_t)(count * (uint64_t)profile->period);
     }
+    legacy_note_incomplete(profile);
     return NULL;
 }
 
@@ -85,14 +88,9 @@ static void drop_handler_frame(struct profile *profile)
         if (times + 1 >= profile->samples.count - profile->samples.count / 32)
             handler = second;
     }
-    VECTOR_EACH (sample, &profile->samples) {
-        uint32_t *stack = profile->stacks.items + sample->first_location;
-        if (sample->depth >= 2 && stack[1] == handler) {
-            stack[1] = stack[0];
-            sample->first_location++;
-            sample->depth--;
-        }
-    }
+    VECTOR_EACH (sample, &profile->samples)
+        if (sample->depth >= 2 && profile_stack(profile, sample)[1] == handler)
+            legacy_drop_second_frame(profile, sample);
 }
 
 // Numbers the locations that are still in use afresh, in order of first use.
@@ -122,7 +120,10 @@ struct error *legacy_cpu_read(const void *data, size_t size, struct profile *pro
     bool is_java = header[2];
     profile_add_sample_type(profile, "samples", "count");
     profile_add_sample_type(profile, "cpu", "nanoseconds");
-    legacy_set_period(profile, "cpu", "nanoseconds", (int64_t)(header[3] * 1000));
+    int64_t period_ns;
+    if (__builtin_mul_overflow(header[3], NS_PER_US, &period_ns))
+        return error_create("offset 0: the period is more nanoseconds than 63 bits can hold");
+    legacy_set_period(profile, "cpu", "nanoseconds", period_ns);
     legacy_drop_profiler_frames(profile);
     AUTO(legacy_destroy) struct legacy legacy = {.profile = profile};
     TRY(read_records(&reader, &legacy, !is_java));

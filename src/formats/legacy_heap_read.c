@@ -15,6 +15,17 @@ static bool scan_counts(const char **text, struct heap_counts *counts)
            scan_integer(text, &counts->allocated_bytes) && scan_word(text, "]");
 }
 
+static void take_away(struct heap_counts *left, const struct heap_counts *record)
+{
+    left->in_use_bytes = value_subtract(left->in_use_bytes, record->in_use_bytes);
+    left->allocated_bytes = value_subtract(left->allocated_bytes, record->allocated_bytes);
+}
+
+static bool is_any_left(const struct heap_counts *left)
+{
+    return left->in_use_bytes > 0 || left->allocated_bytes > 0;
+}
+
 static void add_types(struct profile *profile, bool has_allocated, int64_t period)
 {
     if (has_allocated) {
@@ -29,13 +40,13 @@ static void add_types(struct profile *profile, bool has_allocated, int64_t perio
 
 // Fills the newest sample. Its tag comes from the raw counts: the scaled ones are rounded, and
 // their ratio is a size that nobody allocated.
-static struct error *set_values(const struct text_lines *lines, struct profile *profile,
+static struct error *set_values(const struct text_lines *lines, const struct legacy *legacy,
                                 struct heap_counts counts, bool is_sampled, bool is_tagged)
 {
+    struct profile *profile = legacy->profile;
     int64_t pairs[2][2] = {{counts.allocated_count, counts.allocated_bytes},
                            {counts.in_use_count, counts.in_use_bytes}};
-    int64_t *values = profile_values(profile, &profile->samples.items[profile->samples.count - 1]),
-            size = 0;
+    int64_t *values = legacy_newest_values(legacy), size = 0;
     for (size_t i = profile->sample_types.count == 4 ? 0 : 1; i < 2; i++) {
         int64_t count = pairs[i][0], bytes = pairs[i][1];
         if (count == 0 && bytes != 0)
@@ -76,12 +87,17 @@ struct error *legacy_heap_read(struct text_lines *lines, struct profile *profile
               period);
 
     AUTO(legacy_destroy) struct legacy legacy = {.profile = profile};
+    struct heap_counts left = counts;
     while ((text = text_lines_take(lines)) && !legacy_starts_mappings(text)) {
         if (!scan_counts(&text, &counts) || !scan_word(&text, "@"))
             return text_lines_fault(lines, "a record is not 'N: B [N: B] @ ADDRESSES'");
         TRY(legacy_add_sample(&legacy, lines, text, true, true));
-        TRY(set_values(lines, profile, counts, is_sampled, true));
+        TRY(set_values(lines, &legacy, counts, is_sampled, true));
+        take_away(&left, &counts);
     }
+    // Even with its mappings: gperftools leaves out the records that do not fit in its buffer.
+    if (is_any_left(&left))
+        legacy_note_incomplete(profile);
     legacy_read_mappings(lines, false, profile);
     return NULL;
 }
@@ -101,6 +117,7 @@ struct error *legacy_jemalloc_read(struct text_lines *lines, struct profile *pro
     add_types(profile, counts.allocated_count != 0, period);
 
     AUTO(legacy_destroy) struct legacy legacy = {.profile = profile};
+    struct heap_counts left = counts;
     while ((text = text_lines_take(lines)) && !legacy_starts_mappings(text)) {
         if (!scan_word(&text, "@"))
             continue; // one thread's share, or something newer
@@ -108,8 +125,12 @@ struct error *legacy_jemalloc_read(struct text_lines *lines, struct profile *pro
         text = text_lines_take(lines);
         if (!text || !scan_word(&text, "t*:") || !scan_counts(&text, &counts))
             return text_lines_fault(lines, "a stack is not followed by 't*: N: B [N: B]'");
-        TRY(set_values(lines, profile, counts, true, false));
+        TRY(set_values(lines, &legacy, counts, true, false));
+        take_away(&left, &counts);
     }
+    // Adjusted counts need not add up, so the mappings are taken to show that the file is whole.
+    if (!text && is_any_left(&left))
+        legacy_note_incomplete(profile);
     legacy_read_mappings(lines, false, profile);
     // Its stacks begin with its own frames, which seldom have names for drop_frames to match.
     VECTOR_EACH (sample, &profile->samples) {

@@ -103,11 +103,13 @@ struct error *legacy_java_read(struct text_lines *lines, struct profile *profile
             profile_add_number_label(profile, "bytes", amount / count, "");
             legacy_unsample(&count, &amount, JAVA_HEAP_INTERVAL);
         }
-        uint64_t scale = !is_heap && profile->period ? (uint64_t)profile->period : 1;
-        int64_t *values =
-            profile_values(profile, &profile->samples.items[profile->samples.count - 1]);
-        values[0] = (int64_t)((uint64_t)count * scale);
-        values[1] = (int64_t)((uint64_t)amount * scale);
+        int64_t scale = is_heap ? 1 : MAX(profile->period, 1),
+                *values = legacy_newest_values(&legacy);
+        if (__builtin_mul_overflow(count, scale, &values[0]) ||
+            __builtin_mul_overflow(amount, scale, &values[1]))
+            return text_lines_fault(lines, LEGACY_OVERFLOW_CAUSE);
     }
+    if (profile->locations.count && !text_lines_peek(lines))
+        legacy_note_incomplete(profile);
     return legacy_java_read_names(lines, &legacy);
 }

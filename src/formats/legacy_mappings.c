@@ -23,6 +23,15 @@ static string_id take_word(struct profile *profile, const char **text)
     return interner_add(&profile->strings, *text - size, size);
 }
 
+// In /proc/PID/maps the path is the rest of the line, blanks and all.
+static string_id intern_path(struct profile *profile, const char *text)
+{
+    static const char mark[] = " (deleted)";
+    text += strspn(text, " \t");
+    return interner_add(&profile->strings, text,
+                        strlen(text) - (text_ends_with(text, mark) ? strlen(mark) : 0));
+}
+
 // False for a line that is no mapping, or one that is not executable.
 static bool parse_mapping(struct profile *profile, const char *text, struct mapping *mapping)
 {
@@ -45,7 +54,7 @@ static bool parse_mapping(struct profile *profile, const char *text, struct mapp
     if (scan_hex(&rest, &offset) && scan_hex(&rest, &device) && scan_word(&rest, ":") &&
         scan_hex(&rest, &device) && scan_integer(&rest, &inode)) {
         mapping->file_offset = offset;
-        mapping->file = take_word(profile, &rest);
+        mapping->file = intern_path(profile, rest);
         return true;
     }
     mapping->file = take_word(profile, &text);

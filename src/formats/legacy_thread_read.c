@@ -24,7 +24,7 @@ static struct error *read_thread(struct text_lines *lines, struct legacy *legacy
     if (!is_repeat && profile->stacks.count > first)
         profile_add_sample(profile, first);
     if (profile->samples.count)
-        profile->values.items[profile->samples.count - 1]++;
+        ++*legacy_newest_values(legacy);
     return NULL;
 }
 
@@ -70,7 +70,7 @@ struct error *legacy_count_read(struct text_lines *lines, struct profile *profil
         if (!scan_integer(&text, &count) || !scan_word(&text, "@"))
             return text_lines_fault(lines, "a record is not 'COUNT @ ADDRESSES'");
         TRY(legacy_add_sample(&legacy, lines, text, true, true));
-        profile->values.items[profile->samples.count - 1] = count;
+        *legacy_newest_values(&legacy) = count;
         sum = value_add(sum, count);
     }
     if (sum < stated && !text)

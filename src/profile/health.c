@@ -128,11 +128,13 @@ bool health_is_loss(const char *key, const struct health *health, const struct h
     if (text_equal(key, "unseen_bytes"))
         return !health->own_malloc && !health->earlier_malloc;
     static const char *const losses[] = {
-        "lost_samples",        "lost_frees",          "client_error",   "buffer_overran",
-        "buffer_corrupted",    "rejected_concurrent", "hit_guardrail",  "unfollowed_children",
-        "outliving_processes", "not_recorded",        "other_protocol", "earlier_malloc",
-        "unsampled_threads",   "skipped_lines",       "cut_short",      "missing_chunks",
-        "unreadable_samples",  "unread_packets",      "throttled",      NULL};
+        "lost_samples",      "lost_frees",          "client_error",
+        "buffer_overran",    "buffer_corrupted",    "rejected_concurrent",
+        "hit_guardrail",     "unfollowed_children", "outliving_processes",
+        "not_recorded",      "other_protocol",      "earlier_malloc",
+        "unsampled_threads", "skipped_lines",       "cut_short",
+        "missing_chunks",    "unreadable_samples",  "unread_packets",
+        "throttled",         "incomplete_files",    NULL};
     return text_is_any(key, losses);
 }
 

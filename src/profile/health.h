@@ -57,7 +57,8 @@
     X(shrunk_ring_bytes, false, "is what the limit on locked memory left of each buffer")          \
     X(walked_stacks, false, "were followed by the program, and not copied")                        \
     X(stolen_ns, false, "were taken from the machine's CPUs by a hypervisor")                      \
-    X(discounted_ns, false, "of the samples' weight was stolen time, and was taken off")
+    X(discounted_ns, false, "of the samples' weight was stolen time, and was taken off")           \
+    X(incomplete_files, false, "lack their ending, or records that their header counts")
 
 enum {
     HEALTH_TEXT_SIZE = 64

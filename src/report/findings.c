@@ -74,6 +74,10 @@ static void add_damage(struct findings *findings, const struct health *sum)
     if (sum->cut_short)
         add(findings, true, "the figures are those of its whole dumps and samples",
             "the trace is cut short");
+    if (sum->incomplete_files)
+        add(findings, true,
+            "the figures may be low, since they are those of the records that are there",
+            "a profile lacks its ending, or records that its header counts");
     if (sum->missing_chunks)
         add(findings, true, "their samples are in no figure; record again with a larger buffer",
             "the trace lacks packets in %" PRIu64 " places", sum->missing_chunks);

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.pprof_file import Profile, encode, write_profile
-from support.samples import BINARY_CPU, SIGNATURES, TEXTS
+from support.samples import BINARY_CPU, MAPS, SIGNATURES, TEXTS
 from support.tools import (
     ROOT,
     TRUEPROF,
@@ -53,6 +53,38 @@ def test_text_reads_the_same_however_it_was_saved(name):
 def test_binary_cpu():
     Path("cpu").write_bytes(BINARY_CPU)
     assert top("cpu")["total"] == 9_000_000
+
+
+def without(name, start, end=""):
+    text = TEXTS[name][0]
+    return (text[: text.index(start)] + end).encode(), text.encode()
+
+
+# Each beside the whole file.
+INCOMPLETE = {
+    "cpu": (BINARY_CPU[:72], BINARY_CPU),
+    "heap": without("heap", "3: 98304 [5: 163840] @ 0x"),
+    "heap with mappings": without("heap", "[5: 163840] @ 0x", f"[4: 131072] @ 0x400010\n{MAPS}"),
+    "jemalloc": without("jemalloc", "@ 0x"),
+    "java": without("java", "  0x1 com"),
+}
+
+
+@pytest.mark.parametrize("name", INCOMPLETE)
+def test_a_file_that_lacks_whole_records_is_read_with_a_warning(name):
+    Path("part").write_bytes(INCOMPLETE[name][0])
+    Path("whole").write_bytes(INCOMPLETE[name][1])
+    assert "lacks its ending, or records" in trueprof("top", "part").stderr
+    trueprof("convert", "-o", "merged.pb.gz", "whole", "part")
+    assert Profile("merged.pb.gz").health_sum("incomplete_files") == 1
+    trueprof("health", "part", status=3)
+    assert top("whole")["warnings"] == []
+
+
+@pytest.mark.parametrize("mark", ["", " (deleted)"])
+def test_a_legacy_mapping_keeps_the_blanks_in_its_path(mark):
+    Path("heap").write_text(TEXTS["heap"][0].replace("such/app", f"such app/my app{mark}"))
+    assert "File: my app\n" in trueprof("top", "heap").stdout
 
 
 @pytest.mark.parametrize("path", corpus("pprof/folded/*"), ids=lambda path: path.name)
@@ -188,6 +220,17 @@ BAD = {
     "cut folded": (b"a;b 1\na;c", "line 2: the last stack is cut short"),
     "cut perf": (TEXTS["perf"][0].encode()[:-5], "line 6: this is neither"),
     "cut cpu": (BINARY_CPU[:60], "offset 40: a record is cut short"),
+    "huge cpu": (BINARY_CPU[:40] + b"\x7f" * 8 + BINARY_CPU[48:], "offset 40: a value times"),
+    "huge period": (BINARY_CPU[:24] + b"\x7f" * 8 + BINARY_CPU[32:], "offset 0: the period is"),
+    "huge contention": (
+        f"--- mutex:\nsampling period={2**62 + 1}\n1 4 @ 0x10\n".encode(),
+        "line 3: a value times",
+    ),
+    "huge java": (
+        b"--- contentionz 1 ---\nformat = java\nresolution = microseconds\n"
+        + f"sampling period = {2**62 + 1}\n4 1 @ 0x1\n0x1 main\n".encode(),
+        "line 5: a value times",
+    ),
     "cut count": (TEXTS["count"][0].encode()[:49], "before its records reach"),
 }
 

@@ -43,7 +43,11 @@ def same(*arguments, tidy=lambda text: text):
     assert ours.returncode == theirs.returncode, (arguments, ours.stderr, theirs.stderr)
     # Not the texts themselves: pytest takes minutes to show how two long ones differ.
     if not theirs.returncode:
-        mine, expected = tidy(ours.stdout).splitlines(), tidy(theirs.stdout).splitlines()
+        printed = ours.stdout
+        # Most of this file's records have been taken out, which pprof does not notice.
+        if any(str(word).endswith("gobench.heap") for word in arguments):
+            printed = re.sub(r".*trueprof\.health .* incomplete_files=1\n", "", printed)
+        mine, expected = tidy(printed).splitlines(), tidy(theirs.stdout).splitlines()
         first = next(((a, b) for a, b in zip(mine, expected) if a != b), None)
         assert first is None and len(mine) == len(expected), arguments
 
