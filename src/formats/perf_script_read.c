@@ -62,6 +62,7 @@ struct reader {
     struct interner event_names, frame_texts;
     VECTOR(struct event) events;
     struct map mapping_by_file, function_by_names;
+    size_t host_line; // of the inlined frames that are being read, or the line after them
 };
 
 static void reader_destroy(struct reader *reader)
@@ -115,19 +116,28 @@ static struct error *add_types(struct reader *reader, struct text_lines *lines)
     return NULL;
 }
 
+// The parenthesis that opens a frame's module, or null.
+static const char *module_in(const char *text)
+{
+    if (!text_ends_with(text, ")"))
+        return NULL;
+    const char *opening = text + strlen(text) - 1;
+    for (int depth = 1; depth && opening > text;) {
+        opening--;
+        depth += (*opening == ')') - (*opening == '(');
+    }
+    return opening > text ? opening : NULL;
+}
+
 // ADDRESS SYMBOL[+0xOFFSET] (MODULE). Both names may hold blanks and parentheses.
 static bool parse_frame(struct reader *reader, const char *text, struct location *location)
 {
     struct profile *profile = reader->profile;
     *location = (struct location){.first_line = (uint32_t)profile->lines.count};
-    if (!scan_hex(&text, &location->address) || *text != ' ' || !text_ends_with(text, ")"))
+    if (!scan_hex(&text, &location->address) || *text != ' ')
         return false;
-    const char *end = text + strlen(text) - 1, *opening = end;
-    for (int depth = 1; depth && opening > text;) {
-        opening--;
-        depth += (*opening == ')') - (*opening == '(');
-    }
-    if (opening == text)
+    const char *end = text + strlen(text) - 1, *opening = module_in(text);
+    if (!opening)
         return false;
     string_id module = interner_add(&profile->strings, opening + 1, (size_t)(end - opening - 1));
     if (map_get(&reader->mapping_by_file, module) == MAP_NONE)
@@ -170,6 +180,34 @@ static bool push_frame(struct reader *reader, const char *text)
     return true;
 }
 
+static bool has_address_of(const char *line, const char *frame)
+{
+    return *line == '\t' &&
+           strncmp(line + strspn(line, " \t"), frame, strcspn(frame, " ") + 1) == 0;
+}
+
+// perf gives "(inlined)" for the module of an inlined frame, which would part it from the same
+// function's calls. Its module is that of its host: the next frame at its address that has one.
+static bool push_chained_frame(struct reader *reader, const struct text_lines *lines,
+                               const char *text)
+{
+    static const char mark[] = "(inlined)";
+    if (!text_ends_with(text, mark))
+        return push_frame(reader, text);
+    char *const *line = lines->lines.items;
+    size_t *host = &reader->host_line;
+    for (*host = MAX(*host, lines->next); *host < lines->lines.count &&
+                                          has_address_of(line[*host], text) &&
+                                          text_ends_with(line[*host], mark);)
+        ++*host;
+    const char *module = *host < lines->lines.count && has_address_of(line[*host], text)
+                             ? module_in(line[*host])
+                             : NULL;
+    AUTO_FREE char *placed =
+        string_format("%.*s%s", (int)(strlen(text) - strlen(mark)), text, module ? module : mark);
+    return push_frame(reader, placed);
+}
+
 struct error *perf_script_read(struct text_lines *lines, struct profile *profile)
 {
     AUTO(reader_destroy) struct reader reader = {.profile = profile};
@@ -188,7 +226,7 @@ struct error *perf_script_read(struct text_lines *lines, struct profile *profile
             profile_add_number_label(profile, "pid", heading.pid, "");
             // With no call chain, the one frame follows the event. So may a tracepoint's fields.
             sample->depth = push_frame(&reader, heading.rest);
-        } else if (!sample || !push_frame(&reader, line)) {
+        } else if (!sample || !push_chained_frame(&reader, lines, line)) {
             return text_lines_fault(
                 lines, "this is neither a sample's heading nor 'ADDRESS SYMBOL (MODULE)'");
         } else if (++sample->depth > LIMIT_STACK_DEPTH) {

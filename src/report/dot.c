@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/error_bars.h"
+#include "report/findings.h"
 #include "report/reports.h"
 #include "report/sketch.h"
 
@@ -131,10 +132,12 @@ struct error *report_dot(struct view *view, const char *argument, struct buffer 
     sketch_make(&sketch, &graph);
     graph_choose_unit(&graph);
 
-    // The legend says what the health records mean, and leaves them out.
+    // A picture travels without the terminal's warnings, so its legend has them, and not the
+    // records.
     AUTO(buffer_destroy) struct buffer legend = {0};
     view->hides_health = true;
     graph_print_legend(&graph, true, &legend);
+    findings_print_warning(view->profile, &legend);
     buffer_puts(out, "digraph \"profile\" {\nnode [style=filled fillcolor=\"#f8f8f8\"]\nsubgraph "
                      "cluster_L { legend [shape=box fontsize=16 label=\"");
     append_quoted(out, buffer_text(&legend), "\\l");

@@ -77,6 +77,7 @@ def test_a_file_that_lacks_whole_records_is_read_with_a_warning(name):
     assert "lacks its ending, or records" in trueprof("top", "part").stderr
     trueprof("convert", "-o", "merged.pb.gz", "whole", "part")
     assert Profile("merged.pb.gz").health_sum("incomplete_files") == 1
+    assert "lacks its ending, or records" in trueprof("dot", "part").stdout
     trueprof("health", "part", status=3)
     assert top("whole")["warnings"] == []
 
@@ -125,6 +126,26 @@ def test_perf_script_equals_the_sum_of_its_samples(path):
     trueprof("convert", "-o", "out.pb", path)
     frames = len(re.findall(r"\)$", re.sub(r"(?m)^#.*", "", text), re.MULTILINE))
     assert sum(len(sample.frames) for sample in Profile("out.pb").samples) == frames
+
+
+def test_perf_script_keeps_an_inlined_function_with_its_calls_and_apart_from_namesakes():
+    stacks = [
+        ["10 mix+0x1 (/app)"],
+        ["20 mix+0x2 (inlined)", "20 step+0x2 (inlined)", "20 run+0x2 (/app)"],
+        ["30 mix+0x3 (inlined)", "30 other+0x3 (/lib.so)"],
+        ["40 mix+0x4 (inlined)", "400 caller+0x5 (/app)"],
+    ]
+    Path("perf").write_text(
+        "".join(
+            f"app 1 1.0: {10**i} cpu-clock:\n" + "".join(f"\t  {frame}\n" for frame in stack) + "\n"
+            for i, stack in enumerate(stacks)
+        )
+    )
+    assert {row["name"]: row["flat"] for row in top("perf")["rows"] if row["flat"]} == {
+        "mix [app]": 11,
+        "mix [lib.so]": 100,
+        "mix [inlined]": 1000,
+    }
 
 
 def test_a_jemalloc_dump_agrees_with_jeprof_and_is_named_from_the_binary():
