@@ -13,8 +13,10 @@
 struct spot {
     struct code_spot code;
     const char *name;
-    struct figures figures;
+    uint32_t node;
     bool matches;
+    // Of the routine and of the instruction; each only on the first spot that lies in it.
+    struct figures routine, figures;
 };
 
 struct spots {
@@ -51,19 +53,18 @@ static void gather(struct graph *graph, struct pattern *pattern, uint64_t wanted
         if (location->mapping != PROFILE_NONE && matches(view, location, pattern, wanted_address))
             is_wanted[location->mapping] = true;
 
-    AUTO(error_bars_destroy) struct error_bars bars;
-    error_bars_find(&bars, graph);
     AUTO(map_destroy) struct map seen = {0};
     for (size_t i = 0; i < profile->locations.count; i++) {
         const struct location *location = &profile->locations.items[i];
         uint32_t id = graph->table.ids[graph->table.first[i]];
         const struct node *node = &graph->nodes[id];
         if (location->mapping == PROFILE_NONE || !is_wanted[location->mapping] ||
-            (!node->flat && !node->cum) || map_put(&seen, id, 0) != MAP_NONE)
+            map_put(&seen, id, 0) != MAP_NONE)
             continue;
         struct spot spot = {.name = view_text(view, node_table_key(&graph->table, id)->name),
-                            .figures = figures_of(graph, &bars, id),
-                            .matches = matches(view, location, pattern, wanted_address)};
+                            .node = id,
+                            .matches = (node->flat || node->cum) &&
+                                       matches(view, location, pattern, wanted_address)};
         if (code_find(view, location, &spot.code))
             VECTOR_PUSH(&spots->list, spot);
         else if (spot.matches && !spots->problem)
@@ -82,6 +83,58 @@ static int compare_spots(const void *left, const void *right)
     return COMPARE(a->code.address, b->code.address);
 }
 
+// Where the spots that share a routine with the one at `first` end.
+static size_t end_of_routine(const struct spots *spots, size_t first)
+{
+    const struct spot *spot = spots->list.items;
+    size_t end = first;
+    while (end < spots->list.count && spot[end].code.image == spot[first].code.image &&
+           spot[end].code.routine.start == spot[first].code.routine.start)
+        end++;
+    return end;
+}
+
+static void keep_matching_routines(struct spots *spots)
+{
+    size_t kept = 0;
+    for (size_t first = 0, end; first < spots->list.count; first = end) {
+        end = end_of_routine(spots, first);
+        bool any_matches = false;
+        for (size_t i = first; i < end; i++)
+            any_matches |= spots->list.items[i].matches;
+        for (size_t i = first; any_matches && i < end; i++)
+            spots->list.items[kept++] = spots->list.items[i];
+    }
+    spots->list.count = kept;
+}
+
+static void find_figures(const struct graph *graph, struct spots *spots)
+{
+    struct spot *spot = spots->list.items;
+    AUTO_FREE uint32_t *routine_of = figures_new_groups(graph),
+                       *instruction_of = figures_new_groups(graph);
+    struct instructions code = {0};
+    for (size_t first = 0, end; first < spots->list.count; first = end) {
+        end = end_of_routine(spots, first);
+        instructions_decode(spot[first].code.image->file, spot[first].code.routine, &code);
+        for (size_t i = first, leader = first; i < end; i++) {
+            if (instructions_find(&code, spot[i].code.address) !=
+                instructions_find(&code, spot[leader].code.address))
+                leader = i;
+            routine_of[spot[i].node] = (uint32_t)first;
+            instruction_of[spot[i].node] = (uint32_t)leader;
+        }
+    }
+    VECTOR_FREE(&code.list);
+    AUTO_FREE struct figures *by_routine = figures_by_group(graph, routine_of, spots->list.count),
+                             *by_instruction =
+                                 figures_by_group(graph, instruction_of, spots->list.count);
+    for (size_t i = 0; i < spots->list.count; i++) {
+        spot[i].routine = by_routine[i];
+        spot[i].figures = by_instruction[i];
+    }
+}
+
 static void print_instructions(const struct view *view, const struct spot *spot,
                                const struct spot *end, struct buffer *out)
 {
@@ -93,9 +146,10 @@ static void print_instructions(const struct view *view, const struct spot *spot,
     instructions_decode(routine.code.image->file, routine.code.routine, &code);
     AUTO(buffer_destroy) struct buffer text = {0}, position = {0}, previous_position = {0};
     VECTOR_EACH (instruction, &code.list) {
-        struct figures sum = {0};
-        for (; spot < end && spot->code.address < instruction->address + instruction->size; spot++)
-            figures_add(&sum, &spot->figures);
+        const struct spot *leader = spot;
+        while (spot < end && spot->code.address < instruction->address + instruction->size)
+            spot++;
+        struct figures sum = leader < spot ? leader->figures : (struct figures){0};
         text.size = position.size = 0;
         code_format(view, &routine.code, instruction, &text);
         view->code.describe(view->code.context, routine.code.image, instruction->address,
@@ -132,28 +186,21 @@ struct error *report_disasm(struct view *view, const char *argument, struct buff
            &spots);
     VECTOR_SORT(&spots.list, compare_spots);
 
-    size_t routines = 0;
+    keep_matching_routines(&spots);
+    find_figures(&graph, &spots);
+
     buffer_printf(out, "Total: %s\n", view_format(view, view->total).text);
-    for (size_t first = 0, end = 0; first < spots.list.count; first = end) {
+    for (size_t first = 0, end; first < spots.list.count; first = end) {
         const struct spot *spot = spots.list.items;
-        struct figures sum = {0};
-        bool any_matches = false;
-        for (; end < spots.list.count && spot[end].code.image == spot[first].code.image &&
-               spot[end].code.routine.start == spot[first].code.routine.start;
-             end++) {
-            figures_add(&sum, &spot[end].figures);
-            any_matches |= spot[end].matches;
-        }
-        if (!any_matches)
-            continue;
-        routines++;
-        margin_print_heading(view, spot[first].name, &sum, out);
+        end = end_of_routine(&spots, first);
+        margin_print_heading(view, spot[first].name, &spot[first].routine, out);
         print_instructions(view, spot + first, spot + end, out);
     }
-    if (spots.problem && !routines)
+    if (spots.problem && !spots.list.count)
         return error_create("cannot disassemble %s: %s", argument, spots.problem);
     if (spots.problem)
         view_remark(view, "some matches could not be disassembled: %s", spots.problem);
-    return routines ? pattern_check(pattern)
-                    : error_create("no function with samples and a binary matches %s", argument);
+    return spots.list.count
+               ? pattern_check(pattern)
+               : error_create("no function with samples and a binary matches %s", argument);
 }

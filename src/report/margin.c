@@ -1,24 +1,60 @@
 #include "report/margin.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "report/style.h"
 
-struct figures figures_of(const struct graph *graph, const struct error_bars *bars, uint32_t node)
+struct tally {
+    int64_t value, divisor;
+    struct noise noise;
+    const struct sample *last;
+};
+
+static void count_once(struct tally *tally, const struct view *view, const struct sample *sample)
 {
-    struct figures figures = {.flat = graph->nodes[node].flat, .cum = graph->nodes[node].cum};
-    if (bars->flat) {
-        figures.flat_noise = bars->flat_noise[node];
-        figures.cum_noise = bars->cum_noise[node];
+    if (tally->last == sample)
+        return;
+    tally->last = sample;
+    tally->value = value_add(tally->value, view_value(view, sample));
+    tally->divisor = value_add(tally->divisor, view_divisor(view, sample));
+    noise_add(&tally->noise, view_noise(view, sample));
+}
+
+struct figures *figures_by_group(const struct graph *graph, const uint32_t *group_of_node,
+                                 size_t count)
+{
+    const struct view *view = graph->view;
+    const uint32_t *first = graph->table.first, *ids = graph->table.ids;
+    AUTO_FREE struct tally *flat = NEW_ARRAY(struct tally, count),
+                           *cum = NEW_ARRAY(struct tally, count);
+    VECTOR_EACH (sample, &view->profile->samples) {
+        const uint32_t *stack = profile_stack(view->profile, sample);
+        for (uint32_t i = 0; i < sample->depth; i++) {
+            for (uint32_t at = first[stack[i]]; at < first[stack[i] + 1]; at++) {
+                uint32_t group = group_of_node[ids[at]];
+                if (group == PROFILE_NONE)
+                    continue;
+                count_once(&cum[group], view, sample);
+                if (i == 0 && at == first[stack[0]])
+                    count_once(&flat[group], view, sample);
+            }
+        }
     }
+    struct figures *figures = NEW_ARRAY(struct figures, count);
+    for (size_t i = 0; i < count; i++)
+        figures[i] =
+            (struct figures){value_mean(flat[i].value, flat[i].divisor),
+                             value_mean(cum[i].value, cum[i].divisor), flat[i].noise, cum[i].noise};
     return figures;
 }
 
-void figures_add(struct figures *sum, const struct figures *more)
+uint32_t *figures_new_groups(const struct graph *graph)
 {
-    sum->flat = value_add(sum->flat, more->flat);
-    sum->cum = value_add(sum->cum, more->cum);
-    noise_add(&sum->flat_noise, more->flat_noise);
-    noise_add(&sum->cum_noise, more->cum_noise);
+    size_t count = interner_count(&graph->table.keys);
+    uint32_t *groups = NEW_ARRAY(uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        groups[i] = PROFILE_NONE;
+    return groups;
 }
 
 static void print_figure(const struct view *view, int64_t value, struct noise noise,

@@ -8,8 +8,12 @@ struct figures {
     struct noise flat_noise, cum_noise;
 };
 
-struct figures figures_of(const struct graph *graph, const struct error_bars *bars, uint32_t node);
-void figures_add(struct figures *sum, const struct figures *more);
+// The figures of `count` groups of nodes, which the caller frees. A node in none has PROFILE_NONE.
+// Nodes' own figures cannot be added up: a recursive stack passes through several of one function.
+struct figures *figures_by_group(const struct graph *graph, const uint32_t *group_of_node,
+                                 size_t count);
+// A group for each node, at first none.
+uint32_t *figures_new_groups(const struct graph *graph);
 
 void margin_print_heading(const struct view *view, const char *title, const struct figures *figures,
                           struct buffer *out);
