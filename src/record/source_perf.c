@@ -136,7 +136,8 @@ static int64_t poll_rings(struct source *source)
     struct steal_ledger *ledger = &self->ledger;
     take_batch(self);
     if (self->queue.held_complete_until >= (uint64_t)ledger->read_at_ns) {
-        steal_meter_read_if_due(&ledger->meter, clock_now_ns());
+        if (steal_meter_is_due(&ledger->meter, clock_now_ns(), ledger->has_surplus))
+            steal_meter_read(&ledger->meter, clock_now_ns());
         steal_ledger_settle(ledger, ledger->read_at_ns, count, &self->tally);
         steal_ledger_read(ledger, clock_now_ns());
     }

@@ -67,6 +67,7 @@ static void apply_reading(struct steal_ledger *ledger, struct steal_account *acc
 
     // So much surplus means nothing: the reading is late, and a sample stands for a whole period.
     int64_t slack_ns = cpus * ledger->tick_ns + ledger->period_ns;
+    ledger->has_surplus |= ledger->weighs_time && account->surplus_ns > slack_ns;
     double stolen_ns = fmin((double)(account->surplus_ns - slack_ns), account->suspect_ns);
     if (stolen_ns > 0) {
         account->stolen_share = stolen_ns / account->suspect_ns;
@@ -115,6 +116,7 @@ void steal_ledger_settle(struct steal_ledger *ledger, int64_t until_ns,
                          void *context)
 {
     size_t settled = enter_samples(ledger, 0, ledger->read_at_ns);
+    ledger->has_surplus = false;
     VECTOR_EACH (index, &ledger->active)
         apply_reading(ledger, &ledger->accounts.items[*index]);
     settled = enter_samples(ledger, settled, until_ns);

@@ -37,6 +37,7 @@ struct steal_ledger {
     struct steal_meter meter;
     int64_t charged_ns; // by all readings, which miss the end of each process
     int64_t read_at_ns;
+    bool has_surplus; // the last settlement found one, and so wants the meter up to date
     struct map account_by_process;
     VECTOR(struct steal_account) accounts;
     VECTOR(uint32_t) active; // the accounts to read and settle

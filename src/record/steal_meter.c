@@ -64,10 +64,11 @@ void steal_meter_read(struct steal_meter *meter, int64_t now_ns)
     steal_meter_update(meter, is_read ? buffer_text(&meter->text) : "", now_ns);
 }
 
-void steal_meter_read_if_due(struct steal_meter *meter, int64_t now_ns)
+bool steal_meter_is_due(const struct steal_meter *meter, int64_t now_ns, bool is_wanted)
 {
-    if (now_ns - meter->read_at_ns >= (int64_t)meter->cpus.count * PAUSE_FOR_EACH_CPU_NS)
-        steal_meter_read(meter, now_ns);
+    int64_t age_ns = now_ns - meter->read_at_ns;
+    return age_ns >= (int64_t)meter->cpus.count * PAUSE_FOR_EACH_CPU_NS &&
+           (is_wanted || age_ns >= MEMORY_NS);
 }
 
 double steal_meter_share(const struct steal_meter *meter, uint32_t cpu)

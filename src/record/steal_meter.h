@@ -1,6 +1,7 @@
 // How much time a hypervisor has taken from each CPU, by /proc/stat. All zero is a new meter.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
@@ -19,8 +20,8 @@ struct steal_meter {
 };
 
 void steal_meter_read(struct steal_meter *meter, int64_t now_ns);
-// The same, but less often on a larger machine, where a reading costs more.
-void steal_meter_read_if_due(struct steal_meter *meter, int64_t now_ns);
+// A reading costs 0.1 ms, and more on a larger machine, so few are due unless one is wanted.
+bool steal_meter_is_due(const struct steal_meter *meter, int64_t now_ns, bool is_wanted);
 // Takes `text` for /proc/stat.
 void steal_meter_update(struct steal_meter *meter, const char *text, int64_t now_ns);
 

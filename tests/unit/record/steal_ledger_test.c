@@ -12,7 +12,7 @@ enum {
 
 // One process with a busy thread on each CPU, and a hypervisor that pauses them.
 static struct machine {
-    int64_t now_ns;
+    int64_t now_ns, meter_readings;
     struct cpu {
         int64_t pause_ns, every_ns; // paused for so long, in every so long
         bool is_unreported;         // as if it were time in interrupts
@@ -46,6 +46,7 @@ static void read_meter(void)
                       machine.cpus[i].stolen_ns / (10 * NS_PER_MS));
     buffer_puts(&text, "intr 5 0 0\nctxt 9\n");
     steal_meter_update(&machine.ledger.meter, buffer_text(&text), machine.now_ns);
+    machine.meter_readings++;
 }
 
 // Timers that expire in a pause fire once, at its end, and keep their phase.
@@ -76,11 +77,14 @@ static void run_for(int64_t span_ns)
         for (uint32_t i = 0; i < CPUS; i++)
             step(&machine.cpus[i], i);
         if (machine.now_ns % ROUND_NS == 0) {
-            read_meter();
+            if (steal_meter_is_due(&machine.ledger.meter, machine.now_ns,
+                                   machine.ledger.has_surplus))
+                read_meter();
             steal_ledger_settle(&machine.ledger, machine.ledger.read_at_ns, count, NULL);
             steal_ledger_read(&machine.ledger, machine.now_ns);
         }
     }
+    read_meter();
     steal_ledger_settle(&machine.ledger, INT64_MAX, count, NULL);
 }
 
@@ -128,6 +132,21 @@ UNIT_TEST(no_weight_changes_unless_time_was_stolen)
     run_for(NS_PER_SECOND);
     assert_true(error_ms(&machine.cpus[0]) > 100);
     assert_int_equal(machine.process.health.discounted_ns, 0);
+}
+
+UNIT_TEST(the_meter_rests_while_there_is_no_surplus_and_still_catches_a_burst)
+{
+    start(0, false);
+    run_for(2 * NS_PER_SECOND + 4 * ROUND_NS);
+    // Five a second, and one at each end.
+    assert_int_equal(machine.meter_readings, 12);
+    machine.cpus[0].pause_ns = 1500 * NS_PER_US;
+    machine.cpus[0].every_ns = 3350 * NS_PER_US;
+    run_for(150 * NS_PER_MS);
+    machine.cpus[0].every_ns = 0;
+    run_for(200 * NS_PER_MS);
+    assert_true(machine.cpus[0].samples * PERIOD_NS > machine.cpus[0].ran_ns + 30 * NS_PER_MS);
+    assert_close(error_ms(&machine.cpus[0]), 0, 9);
 }
 
 UNIT_TEST(time_that_was_not_sampled_hides_little_later_surplus)
@@ -184,6 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_surplus_comes_off_the_cpu_that_was_stolen_from),
         cmocka_unit_test(no_weight_changes_unless_time_was_stolen),
+        cmocka_unit_test(the_meter_rests_while_there_is_no_surplus_and_still_catches_a_burst),
         cmocka_unit_test(time_that_was_not_sampled_hides_little_later_surplus),
         cmocka_unit_test(time_before_an_attach_is_not_the_recordings),
         cmocka_unit_test(running_time_loses_no_more_than_was_stolen_and_keeps_what_was_charged),
