@@ -1,7 +1,6 @@
 """Traces through protoc, which shares no code with trueprof."""
 
 import collections
-import re
 from pathlib import Path
 
 from support.tools import need, run, trueprof_json
@@ -23,12 +22,13 @@ def decode(path):
     stack = [{}]
     for line in protoc("decode", Path(path).read_bytes()).decode().splitlines():
         line = line.strip()
-        assert not re.match(r"\d", line), f"unknown field: {line}"
+        assert not line[0].isdigit(), f"unknown field: {line}"
         if line == "}":
             stack.pop()
-        elif match := re.fullmatch(r"(\w+) {", line):
-            stack[-1].setdefault(match[1], []).append({})
-            stack.append(stack[-1][match[1]][-1])
+        elif line[-1] == "{":
+            message = {}
+            stack[-1].setdefault(line[:-2], []).append(message)
+            stack.append(message)
         else:
             key, value = line.split(": ", 1)
             stack[-1].setdefault(key, []).append(int(value) if value.isdigit() else value)
