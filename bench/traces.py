@@ -15,6 +15,12 @@ def other_packet(size: int) -> bytes:
     return delimited(b"\x0a", delimited(b"\x0a", b"e" * size) + b"\x50\x02\x18\x00")
 
 
+def track_event(size: int) -> bytes:
+    """With a timestamp, sequence flags, a uid, a sequence id and a pid."""
+    before, after = b"\x40" + b"\x81" * 6 + b"\x01\x68\x02", b"\x18\x00\x50\x02\xf8\x04\xc1\x10"
+    return delimited(b"\x0a", before + delimited(b"\x5a", b"e" * size) + after)
+
+
 def streaming() -> None:
     small, large = WORK / "small.pftrace", WORK / "large.pftrace"
     run(Command([TRUEPROF, "heap", "--interval", 256, "-o", small, "--", "perl", "-MPOSIX", "-e1"]))
@@ -23,8 +29,12 @@ def streaming() -> None:
     peak = Command(["/usr/bin/time", "-f", "%M", "-o", "peak"])
     run(top.under(*peak.words))
     alone = int((WORK / "peak").read_text()) / 1024
-    for size in (4096, 64):
-        block = other_packet(size) * ((1 << 20) // size)
+    for name, packet in [
+        ("4096-byte packets", other_packet(4096)),
+        ("64-byte packets", other_packet(64)),
+        ("64-byte packets of six fields", track_event(44)),
+    ]:
+        block = packet * ((1 << 20) // len(packet))
         with open(large, "wb") as file:
             for _ in range((1 << 30) // len(block)):
                 file.write(block)
@@ -36,7 +46,7 @@ def streaming() -> None:
         runs = interleave(commands, 5)
         speed = ratio(runs["cat"], runs["ours"])
         report(
-            f"a 1 GiB trace of {size}-byte packets",
+            f"a 1 GiB trace of {name}",
             f"{speed:.0%} of cat's speed ({median(runs['ours']):.2f} s)",
             "50%",
             speed >= 0.5,

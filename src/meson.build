@@ -77,6 +77,7 @@ core_sources = files(
     'formats/perfetto_rows_read.c',
     'formats/perfetto_samples_read.c',
     'formats/perfetto_samples_write.c',
+    'formats/perfetto_skip.c',
     'formats/perfetto_stacks_read.c',
     'formats/perfetto_stacks_write.c',
     'formats/perfetto_symbols_write.c',

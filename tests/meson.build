@@ -15,6 +15,7 @@ unit_tests = [
     'client/stack_walk',
     'client/threshold',
     'deskid/deskid',
+    'formats/perfetto_skip',
     'profile/health',
     'profile/heap_scale',
     'profile/noise',

@@ -117,7 +117,7 @@ static void update_state(struct perfetto_reader *reader, struct sequence *sequen
                             packet->clock ? shared_clock(packet->clock) : sequence->default_clock};
 }
 
-static struct error *take_packets(struct perfetto_reader *reader, struct buffer *bytes,
+static struct error *take_packets(struct perfetto_reader *reader, const char *bytes, size_t count,
                                   bool is_inflated, size_t offset, size_t *taken);
 
 static struct error *take_compressed(struct perfetto_reader *reader, const struct packet *packet)
@@ -126,7 +126,8 @@ static struct error *take_compressed(struct perfetto_reader *reader, const struc
     size_t size = wire_remaining(&packet->payload), taken = 0;
     TRY((packet->payload_kind == PACKET_ZSTD ? zstd_inflate : zlib_inflate)(
         packet->payload.next, size, LIMIT_PACKET_BYTES, &plain));
-    TRY(error_wrap(take_packets(reader, &plain, true, 0, &taken), "inflated"));
+    TRY(error_wrap(take_packets(reader, buffer_text(&plain), plain.size, true, 0, &taken),
+                   "inflated"));
     return taken == plain.size ? NULL : error_create("inflated, it ends within a packet");
 }
 
@@ -185,15 +186,14 @@ static struct error *take_packet(struct perfetto_reader *reader, const uint8_t *
     return err;
 }
 
-// Takes the packets that are whole. `offset` is where `bytes` start in the file.
-static struct error *take_packets(struct perfetto_reader *reader, struct buffer *bytes,
+// Takes the packets that are whole. `offset` is where `bytes`, which have a terminator, start in
+// the file.
+static struct error *take_packets(struct perfetto_reader *reader, const char *bytes, size_t count,
                                   bool is_inflated, size_t offset, size_t *taken)
 {
-    const uint8_t *start = (const uint8_t *)buffer_text(bytes), *next = start,
-                  *end = start + bytes->size;
-    const struct passages passages = passages_make();
-    size_t others = 0;
-    while (next < end) {
+    const uint8_t *start = (const uint8_t *)bytes, *next = start, *end = start + count;
+    while ((next = passages_skip(&reader->passages, next, end, &reader->trace->other_packets)) <
+           end) {
         const uint8_t *contents = NULL;
         uint64_t size;
         size_t place = offset + (size_t)(next - start);
@@ -206,29 +206,39 @@ static struct error *take_packets(struct perfetto_reader *reader, struct buffer 
         if (framing == FRAME_CUT)
             break;
         next = contents + size;
-        __builtin_prefetch(next + 1024);
-        if (is_plainly_other(&passages, contents, next))
-            others++;
-        else
-            TRY(error_wrap(take_packet(reader, contents, size, is_inflated),
-                           "the packet at offset %zu", place));
+        TRY(error_wrap(take_packet(reader, contents, size, is_inflated), "the packet at offset %zu",
+                       place));
     }
-    reader->trace->other_packets += others;
     *taken = (size_t)(next - start);
     return NULL;
 }
 
+enum {
+    // Small enough to stay in the processor's cache between the kernel's copy and our look.
+    READ_SIZE = 128 << 10,
+    READ_ALIGNMENT = 4096
+};
+
+// Moves the bytes from `first` on to the front of the window, and returns where they then start.
+// They end on a page: AMD's Zen 3 copies at half speed to a place that is just past one.
+static size_t slide(struct buffer *window, size_t first)
+{
+    size_t kept = window->size - first;
+    buffer_reserve(window, READ_ALIGNMENT);
+    size_t padding = -((uintptr_t)window->data + kept) % READ_ALIGNMENT;
+    memmove(window->data + padding, window->data + first, kept);
+    window->size = padding + kept;
+    return padding;
+}
+
 static struct error *take_stream(struct perfetto_reader *reader, struct buffer *window, int fd)
 {
-    // Small enough to stay in the processor's cache between the kernel's copy and our look.
-    enum {
-        READ_SIZE = 128 << 10
-    };
+    size_t first = 0;
     for (size_t offset = 0, taken = 0;; offset += taken) {
-        TRY(take_packets(reader, window, false, offset, &taken));
-        window->size -= taken;
+        TRY(take_packets(reader, buffer_text(window) + first, window->size - first, false, offset,
+                         &taken));
         if (taken)
-            memmove(window->data, window->data + taken, window->size);
+            first = slide(window, first + taken);
         ssize_t got = 0;
         while (fd >= 0 && (got = read(fd, buffer_reserve(window, READ_SIZE), READ_SIZE)) < 0)
             if (errno != EINTR)
@@ -237,8 +247,9 @@ static struct error *take_stream(struct perfetto_reader *reader, struct buffer *
             break;
         window->size += (size_t)got;
     }
-    reader_count(reader, STAT_trueprof_trace_cut_short, TRACE_NONE, window->size > 0);
-    reader->trace->damage.cut_short |= window->size > 0;
+    bool is_cut_short = window->size > first;
+    reader_count(reader, STAT_trueprof_trace_cut_short, TRACE_NONE, is_cut_short);
+    reader->trace->damage.cut_short |= is_cut_short;
     return NULL;
 }
 
@@ -303,6 +314,7 @@ struct error *perfetto_read(struct buffer *head, int fd, struct trace **trace)
 {
     AUTO(reader_destroy)
     struct perfetto_reader reader = {.trace = trace_create(), .trace_clock = TRACE_CLOCK_BOOTTIME};
+    passages_make(&reader.passages);
     reader_process(&reader, 0);
     TRY(error_wrap(take_stream(&reader, head, fd), "not a valid Perfetto trace"));
     finish(&reader);

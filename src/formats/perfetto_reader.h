@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/wire_read.h"
 #include "formats/perfetto_schema.h"
+#include "formats/perfetto_skip.h"
 #include "profile/trace.h"
 
 enum table {
@@ -62,6 +63,7 @@ struct moment {
 
 struct perfetto_reader {
     struct trace *trace;
+    struct passages passages;
     struct error *error; // beside the wire's
     struct map sequence_by_id, process_by_pid, thread_by_tid, stat_by_key, callsite_by_key;
     struct map renames; // by package and obfuscated name

@@ -262,6 +262,17 @@ def test_a_trace_is_read_as_a_stream_whatever_its_size():
     assert "4kB" in run("bash", "-c", script, TRUEPROF, write(STACKS, dump(0, 4096))).stdout
 
 
+@pytest.mark.parametrize("cut", [0, 1])
+def test_every_packet_is_counted_wherever_a_read_ends(cut):
+    sizes = [1, 64, 127, 128, 4095, 4096, 5000] * 40 + [131_072, 400_000]
+    others = [f'timestamp: {1 << 50} ftrace_events: "{"x" * size}"' for size in sizes] * 3
+    path = write(STACKS, *others, dump(0, 4096), others[0], cut=cut)
+    assert flat(path) == {"leaf": 4096}
+    assert stats(path).get("trueprof_trace_cut_short", 0) == cut
+    told = trueprof("convert", "-o", "t.pb.gz", path).stderr
+    assert f"{len(others) + 1 - cut} packets of other kinds" in told
+
+
 def test_lost_and_skipped_samples():
     sample = "trusted_packet_sequence_id: 1 timestamp: 5 perf_sample {{ pid: 7 tid: 8 {} }}".format
     path = write(
