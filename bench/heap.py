@@ -49,6 +49,7 @@ def allocation_loop() -> None:
             "tcmalloc sampling": tcmalloc.with_environment(TCMALLOC_SAMPLE_PARAMETER="524288"),
         },
         rounds=5,
+        turn=SHORT_TURN,
     )
     # Whole runs swing with a shared machine's load; each one's fastest stretch does not.
     best = {name: min(float(one.output) for one in runs[name]) for name in runs}

@@ -43,7 +43,7 @@ def streaming() -> None:
             "ours": Command([TRUEPROF, "top", large]),
             "cat": Command(["sh", "-c", 'cat "$0" >/dev/null', large]),
         }
-        runs = interleave(commands, 5)
+        runs = interleave(commands, 21)
         speed = ratio(runs["cat"], runs["ours"])
         report(
             f"a 1 GiB trace of {name}",
