@@ -107,6 +107,7 @@ core_sources = files(
     'profile/label_filter.c',
     'profile/labels.c',
     'profile/line_up.c',
+    'profile/main_binary.c',
     'profile/merge.c',
     'profile/namesakes.c',
     'profile/noise.c',

@@ -4,6 +4,7 @@
 #include "base/interner.h"
 #include "base/text.h"
 #include "formats/legacy.h"
+#include "profile/main_binary.h"
 
 bool legacy_starts_mappings(const char *line)
 {
@@ -140,29 +141,13 @@ static void parse_section(struct text_lines *lines, struct profile *profile)
     }
 }
 
-static bool is_library(const char *file)
-{
-    for (const char *at = file; (at = strstr(at, ".so")); at++)
-        if (!at[3] || ((at[3] == '.' || at[3] == '_') && isdigit((unsigned char)at[4])))
-            return true;
-    return false;
-}
-
-static void put_main_binary_first(struct profile *profile)
+static void settle_main_binary(struct profile *profile)
 {
     enum {
         USUAL_START = 0x400000
     };
     struct mapping *mappings = profile->mappings.items;
-    VECTOR_EACH (mapping, &profile->mappings) {
-        const char *file = profile_text(profile, mapping->file);
-        if (*file && *file != '[' && !is_library(file)) {
-            struct mapping first = mappings[0];
-            mappings[0] = *mapping;
-            *mapping = first;
-            break;
-        }
-    }
+    main_binary_put_first(profile);
     if (profile->mappings.count > 1 &&
         text_starts_with(profile_text(profile, mappings[0].file), "/anon_hugepage") &&
         mappings[0].limit == mappings[1].start)
@@ -199,7 +184,7 @@ void legacy_read_mappings(struct text_lines *lines, bool needs_heading, struct p
          needs_heading && (line = text_lines_take(lines)) && !legacy_starts_mappings(line);)
         ;
     parse_section(lines, profile);
-    put_main_binary_first(profile);
+    settle_main_binary(profile);
     VECTOR_EACH (location, &profile->locations)
         if (location->address)
             location->mapping = mapping_for(profile, location->address);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/limits.h"
+#include "profile/main_binary.h"
 
 // COMMAND PID[/TID] [[CPU]] [TIME:] [PERIOD] EVENT: [FRAME]. The command may hold blanks.
 struct heading {
@@ -233,5 +234,6 @@ struct error *perf_script_read(struct text_lines *lines, struct profile *profile
             return text_lines_fault(lines, LIMIT_STACK_DEPTH_CAUSE);
         }
     }
+    main_binary_put_first(profile);
     return NULL;
 }

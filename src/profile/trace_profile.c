@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "profile/main_binary.h"
 #include "profile/noise.h"
 #include "profile/trace_making.h"
 
@@ -249,8 +250,10 @@ struct error *trace_make_profile(const struct trace *trace, const struct trace_c
     struct making making = {.trace = trace, .choice = choice};
     struct error *err =
         times.list.count ? making_of_heaps(&making, &times) : making_of_samples(&making);
-    if (!err)
+    if (!err) {
+        main_binary_put_first(making.profile);
         trace_add_health(trace, choice, making.profile);
+    }
     if (trace->other_packets)
         making_leave_out(&making, "%zu packets of other kinds", trace->other_packets);
     trace_stacks_destroy(&making.stacks);

@@ -148,6 +148,27 @@ def test_perf_script_keeps_an_inlined_function_with_its_calls_and_apart_from_nam
     }
 
 
+@pytest.mark.parametrize("is_trace", [False, True])
+@pytest.mark.parametrize(
+    "modules",
+    [
+        ["/libz.so.1", "/app"],
+        ["/tmp/perf-1.map", "/libc.so.6", "/app"],
+        ["[kernel.kallsyms]", "/app", "/libc.so.6"],
+    ],
+)
+def test_the_program_is_the_main_binary_though_other_code_is_met_first(modules, is_trace):
+    frames = "".join(f"\t  {i + 1}0 f{i}+0x1 ({module})\n" for i, module in enumerate(modules))
+    Path("perf").write_text(f"app 1 1.0: 1 cpu-clock:\n{frames}\n")
+    if is_trace:
+        trueprof("convert", "-o", "t.pftrace", "perf")
+    path = "t.pftrace" if is_trace else "perf"
+    assert trueprof("top", path).stdout.startswith("File: app\n")
+    for i, module in enumerate(modules):
+        rows = trueprof_json("top", "-show", re.escape(module), path)["rows"]
+        assert [row["name"] for row in rows] == [f"f{i}"]
+
+
 def test_a_jemalloc_dump_agrees_with_jeprof_and_is_named_from_the_binary():
     program = build("sizes.c")
     run(
