@@ -18,14 +18,12 @@ void error_bars_find(struct error_bars *bars, const struct graph *graph)
     AUTO_FREE struct real_sum *parts = graph_sum_reals(graph, uncertain),
                               *spreads = graph_sum_reals(graph, variances);
     *bars =
-        (struct error_bars){NEW_ARRAY(struct interval, nodes), NEW_ARRAY(struct interval, nodes),
-                            NEW_ARRAY(struct noise, nodes), NEW_ARRAY(struct noise, nodes)};
+        (struct error_bars){NEW_ARRAY(struct interval, nodes), NEW_ARRAY(struct interval, nodes)};
     VECTOR_EACH (shown, &graph->shown) {
         uint32_t i = *shown;
-        bars->flat_noise[i] = (struct noise){parts[i].flat, spreads[i].flat};
-        bars->cum_noise[i] = (struct noise){parts[i].cum, spreads[i].cum};
-        bars->flat[i] = noise_interval(&view->noise, graph->nodes[i].flat, bars->flat_noise[i]);
-        bars->cum[i] = noise_interval(&view->noise, graph->nodes[i].cum, bars->cum_noise[i]);
+        struct noise flat = {parts[i].flat, spreads[i].flat}, cum = {parts[i].cum, spreads[i].cum};
+        bars->flat[i] = noise_interval(&view->noise, graph->nodes[i].flat, flat);
+        bars->cum[i] = noise_interval(&view->noise, graph->nodes[i].cum, cum);
     }
 }
 
@@ -33,8 +31,6 @@ void error_bars_destroy(struct error_bars *bars)
 {
     free(bars->flat);
     free(bars->cum);
-    free(bars->flat_noise);
-    free(bars->cum_noise);
 }
 
 char *error_bar_text(const struct view *view, struct interval interval)

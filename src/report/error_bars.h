@@ -6,7 +6,6 @@
 
 struct error_bars {
     struct interval *flat, *cum; // by node
-    struct noise *flat_noise, *cum_noise;
 };
 
 // Does nothing without --errors.
