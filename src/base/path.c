@@ -5,6 +5,13 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
+
+size_t path_living_size(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    return strlen(path) - (text_ends_with(path, mark) ? strlen(mark) : 0);
+}
 
 const char *path_base(const char *path)
 {

@@ -1,6 +1,10 @@
 // File names as text. Nothing here touches the file system.
 #pragma once
 
+#include <stddef.h>
+
+// Its length without the mark that the kernel puts on a deleted file's.
+size_t path_living_size(const char *path);
 // What follows the last slash. Points into `path`.
 const char *path_base(const char *path);
 // What precedes the last slash, or ".". The caller frees it, as with the others below.

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/interner.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "formats/legacy.h"
 #include "profile/main_binary.h"
@@ -27,10 +28,8 @@ static string_id take_word(struct profile *profile, const char **text)
 // In /proc/PID/maps the path is the rest of the line, blanks and all.
 static string_id intern_path(struct profile *profile, const char *text)
 {
-    static const char mark[] = " (deleted)";
     text += strspn(text, " \t");
-    return interner_add(&profile->strings, text,
-                        strlen(text) - (text_ends_with(text, mark) ? strlen(mark) : 0));
+    return interner_add(&profile->strings, text, path_living_size(text));
 }
 
 // False for a line that is no mapping, or one that is not executable.

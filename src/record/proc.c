@@ -17,14 +17,9 @@ static bool read_entry(pid_t pid, const char *entry, struct buffer *text)
     return file_try_read(path, text);
 }
 
-static size_t living_size(const char *path)
-{
-    return strlen(path) - (text_ends_with(path, " (deleted)") ? strlen(" (deleted)") : 0);
-}
-
 char *proc_living_path(const char *path)
 {
-    return string_format("%.*s", (int)living_size(path), path);
+    return string_format("%.*s", (int)path_living_size(path), path);
 }
 
 char *proc_executable(pid_t pid)
@@ -58,7 +53,7 @@ static bool parse_mapping(char *line, struct code_range *range)
     next += strspn(next, " ");
     range->inode = strtoull(next + strcspn(next, " "), &next, 10);
     next += strspn(next, " ");
-    next[living_size(next)] = 0;
+    next[path_living_size(next)] = 0;
     range->path = next;
     return !text_equal(next, "[vsyscall]");
 }
