@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 
+#include "base/path.h"
+#include "base/text.h"
+
 static bool is_library(const char *file)
 {
     for (const char *at = file; (at = strstr(at, ".so")); at++)
@@ -15,7 +18,8 @@ static bool may_be_program(const struct profile *profile, uint32_t mapping)
     if (mapping >= profile->mappings.count)
         return false;
     const char *file = profile_text(profile, profile->mappings.items[mapping].file);
-    return *file && *file != '[' && !is_library(file);
+    // perf puts "inlined" where a module would be.
+    return *file && *file != '[' && !text_equal(path_base(file), "inlined") && !is_library(file);
 }
 
 static uint32_t find_program(const struct profile *profile)

@@ -155,6 +155,7 @@ def test_perf_script_keeps_an_inlined_function_with_its_calls_and_apart_from_nam
         ["/libz.so.1", "/app"],
         ["/tmp/perf-1.map", "/libc.so.6", "/app"],
         ["[kernel.kallsyms]", "/app", "/libc.so.6"],
+        ["/app", "inlined"],
     ],
 )
 def test_the_program_is_the_main_binary_though_other_code_is_met_first(modules, is_trace):
